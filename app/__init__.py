@@ -1,0 +1,1 @@
+"""stocksync keeps what a marketplace offers equal to what the warehouse can ship."""

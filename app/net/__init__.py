@@ -1,0 +1,1 @@
+"""Talking to outside services: the HTTP client, gates and the lock."""

@@ -1,0 +1,1 @@
+"""stocksync.toml, the environment and the home folder."""

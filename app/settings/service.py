@@ -1,0 +1,30 @@
+"""`[workers]`, `[web]` and `[flower]`: the processes of the service."""
+
+from pydantic import PositiveInt
+
+from app.settings.values import Address, Listen, Secret, Section
+
+
+class Workers(Section):
+    concurrency: PositiveInt | None = None
+    """Child processes of each worker; unless set, what the channels and sources need."""
+    recycle_megabytes: PositiveInt = 200
+    """A child larger than this is replaced after its task."""
+    kill_megabytes: PositiveInt = 600
+    """Under `run`, a child larger than this is killed at once."""
+
+
+class Web(Section):
+    listen: Listen = Address("127.0.0.1", 8787)
+    """The address of the page, `/healthz`, `/metrics` and the hook."""
+    password: Secret | None = None
+    """Asked for by the page; needed for any address but loopback."""
+    hook_token: Secret | None = None
+    """Turns `POST /hooks/sync` on; callers send it as `Authorization: Bearer ...`."""
+
+
+class Flower(Section):
+    listen: Listen = Address("127.0.0.1", 5555)
+    """Flower's address."""
+    password: Secret | None = None
+    """Asked for by Flower, with the user `admin`; needed for any address but loopback."""

@@ -1,0 +1,45 @@
+"""What a source said, whatever its kind or format."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from app.errors import Problem
+
+Row = tuple[str, str, int | None]
+"""Warehouse ("" where the source has none), SKU, and a quantity from 0 to 2**62 or unknown."""
+
+Cursor = dict[str, Any]
+"""What a source remembers of its last stored read, as plain JSON."""
+
+Coverage = Literal["full", "changes", "unchanged"]
+
+
+class Unreadable(Problem):
+    """The source answered, but not with stock that can be trusted. Asking again will not help."""
+
+
+class Skipped(NamedTuple):
+    place: str
+    """Where it stands, such as "row 12"."""
+    sku: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Read:
+    """Checked to its end before it is handed over, so going through `rows` cannot fail."""
+
+    as_of: datetime
+    coverage: Coverage
+    rows: Iterable[Row] = ()
+    """Each warehouse and SKU once."""
+    skipped: Sequence[Skipped] = ()
+    """The first of the skipped rows."""
+    skipped_count: int = 0
+    cursor: Cursor = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The headers taken for `sku`, `quantity` and `warehouse`."""
+    free_stock: bool = False
+    """Whether the quantity's header says that orders are already taken off."""
