@@ -1,0 +1,1 @@
+"""PostgreSQL, Redis and the processes of the service on one machine; the demo."""
