@@ -29,9 +29,6 @@ class PidFile:
         except (FileNotFoundError, ValueError, psutil.Error):
             return None
 
-    def record(self, pid: int) -> None:
-        self._path.write_text(self._describe(psutil.Process(pid)))
-
     def spawn(self, command: Sequence[str | Path], *, log: Path, **options: Any) -> psutil.Process:
         """Start a command in a session of its own, beyond the reach of Ctrl-C, and record it."""
         with log.open("a") as output:
@@ -43,7 +40,7 @@ class PidFile:
                 **{"stdin": subprocess.DEVNULL, **options},
             )
         process = psutil.Process(child.pid)
-        self.record(child.pid)
+        self._path.write_text(self._describe(process))
         # PostgreSQL would take an unreaped predecessor for a living one.
         threading.Thread(target=child.wait, daemon=True).start()
         return process

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import IO
 
 from app.errors import Problem
+from app.redaction import redact
 
 LOG_BYTES = 5_000_000
+_TAIL_BYTES = 16_000
 # The longest that a lock is held for good reason: a download, or migrating a large database.
 _LOCK_SECONDS = 1800
 
@@ -71,7 +73,15 @@ def log_file(home: Path, name: str) -> Path:
     return home / "logs" / f"{name}.log"
 
 
+def tail(log: Path) -> list[str]:
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            return file.read().decode(errors="replace").splitlines()
+    except FileNotFoundError:
+        return []
+
+
 def end_of(log: Path) -> str:
     """The last lines of a log, to close a message with."""
-    lines = log.read_text(errors="replace").splitlines() if log.exists() else []
-    return "\n  ".join([f"The end of {log}:", *lines[-12:]])
+    return redact("\n  ".join([f"The end of {log}:", *tail(log)[-12:]]))

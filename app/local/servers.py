@@ -5,6 +5,7 @@ starts the ones that are down; whoever can lock alone on the way out is the last
 """
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -15,7 +16,6 @@ from app.local import files, signals
 from app.local.postgres import Postgres
 from app.local.redis import Redis
 from app.local.server import Server
-from app.redaction import redact
 from app.settings.environment import environment
 from app.settings.home import home
 
@@ -69,13 +69,14 @@ def running(*, migrate: bool = True) -> Iterator[None]:
     servers = Servers(home())
     needed = servers.needed()
     with servers.in_use() if needed else nullcontext():
-        for server in needed:
+        # Under `run`, starting them is its job: a program is killed along with its children.
+        for server in [] if os.environ.get("STOCKSYNC_SUPERVISED") else needed:
             try:
                 server.start()
             except Problem as problem:
                 if migrate:
                     raise
-                log.error("%s", redact(str(problem)))
+                log.error("%s", problem)
         if migrate:
             from app.local import schema
 

@@ -2,8 +2,9 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -30,6 +31,14 @@ def unwinding() -> Iterator[None]:
 
     with handling([n for n in STOPS if signal.getsignal(n) == signal.SIG_DFL], leave):
         yield
+
+
+def wait() -> None:
+    """Block until asked to stop. Under `nohup`, a closed terminal does not ask."""
+    stops = [n for n in STOPS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
+    with suppress(KeyboardInterrupt), handling(stops, signal.default_int_handler):
+        while True:
+            time.sleep(1)
 
 
 @contextmanager
