@@ -1,0 +1,55 @@
+"""Brings a database to this program's schema. Alembic is imported only where there is work."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import NullPool, create_engine, text
+
+from app.errors import Problem
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+
+def scripts() -> Path:
+    app = Path(__file__).parents[1]
+    return app / "migrations" if (app / "migrations").is_dir() else app.parent / "alembic"
+
+
+def known_revisions() -> list[str]:
+    """Oldest first. A revision's id is the number that its file name starts with."""
+    return sorted(path.name.partition("_")[0] for path in scripts().glob("versions/[0-9]*.py"))
+
+
+def revision(url: str) -> str | None:
+    engine = create_engine(url, poolclass=NullPool, connect_args={"connect_timeout": 5})
+    with engine.connect() as connection:
+        if connection.scalar(text("SELECT to_regclass('alembic_version')")) is None:
+            return None
+        found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        return found
+
+
+def is_current(url: str) -> bool:
+    found, known = revision(url), known_revisions()
+    if found is not None and found not in known:
+        raise Problem(
+            f"The database has schema {found}, which is newer than this stocksync knows. "
+            "Install the newer stocksync again, or restore a dump made before the upgrade."
+        )
+    return found == known[-1]
+
+
+def alembic_config(url: str) -> "Config":
+    from alembic.config import Config
+
+    config = Config(attributes={"url": url})
+    config.set_main_option("script_location", str(scripts()).replace("%", "%%"))
+    return config
+
+
+def upgrade(url: str) -> None:
+    """Safe to repeat, and to run from two places at once."""
+    from alembic import command
+
+    command.upgrade(alembic_config(url), "head")

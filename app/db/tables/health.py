@@ -1,0 +1,1 @@
+"""What has been noticed, and what has been said of it."""

@@ -1,0 +1,1 @@
+"""The work that tasks do, as plain functions that need no broker."""

@@ -1,0 +1,76 @@
+"""Decides how many subtasks a channel gets, and when each should start.
+
+Only a few seconds of its allowance are ever outstanding, so queues stay short whatever the size
+of the catalogue, and each subtask starts when its permit is ready, so none sleeps in a slot.
+"""
+
+from collections.abc import Collection, Iterator
+from datetime import timedelta
+from math import ceil
+from typing import NamedTuple
+
+from app.db import runs
+from app.db.engine import transaction
+from app.jobs.account import Account
+from app.ledger import access, claims, doubt
+from app.settings.model import Settings
+
+_HORIZON_SECONDS = 3
+_MOST_OUTSTANDING = 50
+_LATE_AFTER = timedelta(seconds=2)
+
+
+class Release(NamedTuple):
+    """One chord to build."""
+
+    run: int
+    channel: str
+    countdowns: list[float]
+
+
+def top_up(settings: Settings, channels: Collection[str]) -> Iterator[Release]:
+    """Each release is committed before it is yielded. One that is never sent just expires."""
+    with transaction() as db:
+        waiting = db.column(
+            """
+            SELECT DISTINCT channel FROM warehouses, LATERAL (
+                SELECT min(urgency) AS urgency FROM listings
+                WHERE channel = warehouses.channel AND warehouse = warehouses.id
+            ) AS first
+            WHERE channel = ANY(CAST(:channels AS text[])) AND live AND first.urgency IS NOT NULL
+            """,
+            channels=list(channels),
+        )
+    for channel in waiting:
+        if release := _top_up(Account(settings, channel)):
+            yield release
+
+
+def _top_up(account: Account) -> Release | None:
+    gate, size = account.gate("write"), account.channel.limits.batch_size
+    with transaction() as db:
+        db.lock(f"dispatch/{account.name}")
+        state = gate.look(db)
+        if state.blocked:
+            return None
+        allowed = access.current(db, account.name)
+        if allowed.blind:
+            doubt.check_decreases(db, allowed)
+        most = gate.room(state) if state.cause else _MOST_OUTSTANDING
+        spacing = max(gate.spacing(state).total_seconds(), state.call_seconds / gate.in_flight)
+        first = max((state.next_permit_at - state.now).total_seconds(), 0)
+        slots = [at for n in range(most) if (at := first + n * spacing) <= _HORIZON_SECONDS]
+        outstanding = runs.unstarted_subtasks(db, account.name)
+        if outstanding >= len(slots):
+            return None
+        needed = ceil(claims.count_due(db, allowed, up_to=len(slots) * size) / size)
+        if not (countdowns := slots[outstanding:needed]):
+            return None
+        run = runs.begin(
+            db,
+            "push",
+            account.name,
+            subtasks=len(countdowns),
+            expected_within=timedelta(seconds=countdowns[-1]) + _LATE_AFTER,
+        )
+    return Release(run, account.name, countdowns)

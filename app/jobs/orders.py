@@ -1,0 +1,56 @@
+"""Polls a channel's orders, and takes their units off every listing on the same stock."""
+
+import logging
+from datetime import timedelta
+from functools import partial
+
+from app.channels.protocol import OrderLine, OrderQuery
+from app.db import jobs
+from app.db.engine import BULK_SECONDS, Record, transaction
+from app.jobs.account import Account
+from app.jobs.singleton import require_fence
+from app.ledger.locks import lock_channel_for_planning
+from app.settings.model import Settings
+from app.stock import orders, reservations
+
+log = logging.getLogger(__name__)
+
+# An order can show up in a marketplace's list some time after the time that it bears.
+_OVERLAP = timedelta(minutes=15)
+
+
+def poll(settings: Settings, turn: Record) -> None:
+    """Stores a poll whole or not at all: the halves of a split posting may be pages apart."""
+    account = Account(settings, turn.name)
+    lines = _fetch(account, turn)
+    with transaction(BULK_SECONDS) as db:
+        sources = lock_channel_for_planning(db, turn.name)
+        require_fence(db, turn)
+        events = orders.store(db, turn.name, lines, turn.succeeded_at)
+        if events:
+            for source in sources & settings.sources.keys():
+                reservations.settle(db, settings, source)
+        jobs.succeeded(db, turn)
+    if events:
+        log.info("%d order lines are new or changed", events)
+
+
+def _fetch(account: Account, turn: Record) -> list[OrderLine]:
+    warehouses = account.warehouses()
+    if not warehouses:
+        return []
+    with transaction() as db:
+        query = OrderQuery(
+            since=turn.succeeded_at and turn.succeeded_at - _OVERLAP,
+            until=db.now(),
+            open_orders=orders.open_orders(db, account.name),
+            warehouses=warehouses,
+        )
+    latest: dict[str, dict[str, OrderLine]] = {}
+    for page in account.pages("orders", partial(account.channel.orders, query)):
+        latest.update({line.order: {} for line in page.items})
+        for line in page.items:
+            latest[line.order][line.offer] = line
+    return [
+        line for order in latest.values() for line in order.values() if line.warehouse in warehouses
+    ]

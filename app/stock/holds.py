@@ -1,0 +1,105 @@
+"""Holds keep listings at zero, whatever the source says."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+from app.db.engine import Record, Transaction
+from app.ledger.locks import lock_for_planning
+from app.stock import plan
+
+
+def place(
+    db: Transaction,
+    names: Collection[str] | None,
+    *,
+    channel: str | None = None,
+    warehouse: int | None = None,
+    duration: timedelta | None = None,
+    found: bool = False,
+) -> int:
+    """None stands for all. It replaces a like hold. Returns how many listings went to zero."""
+    sources = _lock_sources(db, channel, warehouse)
+    holds = db.all(
+        """
+        WITH named AS (SELECT DISTINCT unnest(CAST(:names AS text[])) AS name), replaced AS (
+            DELETE FROM holds
+            WHERE (channel, warehouse, found) IS NOT DISTINCT FROM (:channel, :warehouse, :found)
+              AND coalesce(name, '') IN (SELECT coalesce(name, '') FROM named)
+        )
+        INSERT INTO holds (channel, warehouse, name, found, until)
+        SELECT :channel, CAST(:warehouse AS bigint), name, :found,
+               now() + CAST(:duration AS interval)
+        FROM named
+        RETURNING name
+        """,
+        names=[None] if names is None else list(names),
+        channel=channel,
+        warehouse=warehouse,
+        duration=duration,
+        found=found,
+    )
+    return _replan(db, sources, holds)
+
+
+def end(
+    db: Transaction,
+    names: Collection[str] | None,
+    *,
+    channel: str | None = None,
+    warehouse: int | None = None,
+) -> int:
+    """End the holds that lie within these bounds. Returns how many there were."""
+    sources = _lock_sources(db, None, None)
+    holds = db.all(
+        """
+        DELETE FROM holds
+        WHERE (:everything OR name = ANY(CAST(:names AS text[])))
+          AND (:channel IS NULL OR channel = :channel)
+          AND (:warehouse IS NULL OR warehouse = :warehouse)
+        RETURNING name
+        """,
+        everything=names is None,
+        names=list(names or ()),
+        channel=channel,
+        warehouse=warehouse,
+    )
+    _replan(db, sources, holds)
+    return len(holds)
+
+
+def end_expired(db: Transaction) -> None:
+    if db.value("SELECT EXISTS (SELECT FROM holds WHERE until <= now())"):
+        sources = _lock_sources(db, None, None)
+        _replan(db, sources, db.all("DELETE FROM holds WHERE until <= now() RETURNING name"))
+
+
+def end_found(db: Transaction, source: str, skus_query: str) -> None:
+    """A zero set on the marketplace stands until the source changes. The caller plans."""
+    db.run(
+        f"""
+        DELETE FROM holds USING warehouses
+        WHERE found AND (holds.channel, holds.warehouse) = (warehouses.channel, warehouses.id)
+          AND source = :source AND holds.name IN ({plan.items_named(skus_query)})
+        """,
+        source=source,
+    )
+
+
+def _lock_sources(db: Transaction, channel: str | None, warehouse: int | None) -> list[str]:
+    sources = db.column(
+        """
+        SELECT DISTINCT source FROM warehouses
+        WHERE channel = coalesce(:channel, channel) AND id = coalesce(:warehouse, id)
+        """,
+        channel=channel,
+        warehouse=warehouse,
+    )
+    lock_for_planning(db, sources)
+    return sources
+
+
+def _replan(db: Transaction, sources: list[str], holds: Sequence[Record]) -> int:
+    names = {hold.name for hold in holds}
+    if None in names:
+        return sum(plan.plan_all(db, source) for source in sources)
+    return sum(plan.plan_names(db, source, names) for source in sources)

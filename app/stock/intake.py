@@ -1,0 +1,182 @@
+"""Stores a read, whole or not at all. Only the rows that changed are written."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+from app.db.engine import Record, Transaction
+from app.ledger.locks import lock_for_planning
+from app.sources.read import Read, Row
+from app.stock import guards, holds, matching, plan, shelves
+
+_ROWS_A_COPY = 50_000
+_SKIPPED_KEPT = 20
+
+# Made once a connection: making them for each read would bloat PostgreSQL's own catalogue.
+_SCRATCH_TABLES = """
+    CREATE TEMPORARY TABLE IF NOT EXISTS incoming (
+        warehouse text COLLATE "C", sku text COLLATE "C", quantity bigint
+    ) ON COMMIT DELETE ROWS;
+    CREATE TEMPORARY TABLE IF NOT EXISTS changes (
+        warehouse text COLLATE "C", sku text COLLATE "C", before bigint, reported bigint,
+        missing boolean, came_or_went boolean, guard text
+    ) ON COMMIT DELETE ROWS
+"""
+
+_DIFFERENCES = """
+    INSERT INTO changes
+    SELECT warehouse, sku, before, now_reported, now_missing, missing IS DISTINCT FROM now_missing
+    FROM (
+        SELECT warehouse, sku, stored.quantity AS before, reported, missing, guard,
+               incoming.sku IS NULL AS now_missing,
+               CASE WHEN incoming.sku IS NOT NULL THEN incoming.quantity
+                    -- A SKU with an unreadable row has not vanished.
+                    WHEN missing OR sku NOT IN (SELECT sku FROM incoming WHERE quantity IS NULL)
+                        THEN 0
+               END AS now_reported
+        FROM incoming
+        {join} JOIN (SELECT * FROM stock WHERE source = :source) AS stored USING (sku, warehouse)
+    ) AS compared
+    WHERE reported IS DISTINCT FROM now_reported OR missing IS DISTINCT FROM now_missing
+"""
+
+_STILL_GUARDED = """
+    INSERT INTO changes
+    SELECT warehouse, sku, quantity, reported, missing, false FROM stock
+    WHERE source = :source AND guard IS NOT NULL
+      AND NOT EXISTS (SELECT FROM changes WHERE (sku, warehouse) = (stock.sku, stock.warehouse))
+"""
+
+_ACCEPT = """
+    INSERT INTO stock (source, sku, warehouse, quantity, reported, missing, guard)
+    SELECT :source, sku, warehouse,
+           CASE WHEN guard IS NULL THEN coalesce(reported, before) ELSE before END,
+           reported, missing, guard
+    FROM changes
+    ON CONFLICT (source, sku, warehouse) DO UPDATE
+    SET quantity = excluded.quantity, reported = excluded.reported, missing = excluded.missing,
+        guard = excluded.guard,
+        emptied_at = CASE WHEN excluded.quantity > 0 THEN NULL
+                          WHEN stock.quantity > 0 THEN now() ELSE stock.emptied_at END
+    WHERE (stock.quantity, stock.reported, stock.missing, stock.guard) IS DISTINCT FROM
+          (excluded.quantity, excluded.reported, excluded.missing, excluded.guard)
+"""
+
+_FALLS = """
+    INSERT INTO falls (source, sku, warehouse, units, as_of)
+    SELECT name, sku, warehouse, before - reported, as_of FROM changes, sources
+    WHERE name = :source AND guard IS NULL AND reported < before
+      AND EXISTS (SELECT FROM jobs WHERE kind = 'orders')
+"""
+
+
+def lock_source(db: Transaction, source: str) -> Record:
+    """Its row. Whoever changes a source's stock holds this, and takes it before any plan lock."""
+    return db.first("SELECT * FROM sources WHERE name = :source FOR UPDATE", source=source)
+
+
+def stage(db: Transaction, read: Read) -> int:
+    """Stream the rows into PostgreSQL, holding no lock. Returns how many there are."""
+    if read.coverage == "unchanged":
+        return 0
+    db.run(_SCRATCH_TABLES)
+    count = _copy(db, read.rows)
+    db.refresh_statistics("incoming")
+    return count
+
+
+def store(db: Transaction, source: str, read: Read, rows: int, max_age: timedelta) -> int:
+    """Store a staged read and plan from it. Returns how many rows of stock changed."""
+    db.run(
+        """
+        UPDATE sources
+        SET as_of = :as_of, first_as_of = coalesce(first_as_of, :as_of), cursor = :cursor,
+            revision = revision + 1
+        WHERE name = :source
+        """,
+        source=source,
+        as_of=read.as_of,
+        cursor=json.dumps(read.cursor),
+    )
+    aged = shelves.note_age(db, source, max_age)
+    changed = 0 if read.coverage == "unchanged" else _store_rows(db, source, read, rows)
+    if aged:
+        plan.plan_all(db, source)
+    return changed
+
+
+def _store_rows(db: Transaction, source: str, read: Read, rows: int) -> int:
+    join = "FULL" if read.coverage == "full" else "LEFT"
+    changed = db.run(_DIFFERENCES.format(join=join), source=source)
+    db.run(
+        """
+        UPDATE sources
+        SET rows = :rows, skipped_count = :skipped_count, skipped = :skipped,
+            changed_at = CASE WHEN :changed THEN now() ELSE changed_at END
+        WHERE name = :source
+        """,
+        source=source,
+        rows=rows,
+        skipped_count=read.skipped_count,
+        skipped=json.dumps(read.skipped[:_SKIPPED_KEPT]).replace("\\u0000", "?"),
+        changed=changed > 0,
+    )
+    if changed:
+        db.run(_STILL_GUARDED, source=source)
+        db.refresh_statistics("changes")
+        guards.mark(db, source)
+        _accept(db, source)
+    return changed
+
+
+def approve(db: Transaction, source: str) -> int:
+    """Let through what the guards hold. Returns how many rows that was."""
+    lock_source(db, source)
+    db.run(_SCRATCH_TABLES)
+    db.run("DELETE FROM changes")
+    if held := db.run(_STILL_GUARDED, source=source):
+        _accept(db, source)
+        # The hour starts afresh, or the next true sell-out would be held with the approved ones.
+        db.run(
+            "UPDATE stock SET emptied_at = NULL WHERE source = :source AND emptied_at IS NOT NULL",
+            source=source,
+        )
+    return held
+
+
+def _accept(db: Transaction, source: str) -> None:
+    came_or_went, new = db.first(
+        "SELECT bool_or(came_or_went OR before IS NULL), bool_or(before IS NULL) FROM changes"
+    )
+    lock_for_planning(db, matching.sources_matched_with(db, source) if came_or_went else [source])
+    if db.run(_ACCEPT, source=source) >= plan.MANY_ROWS:
+        db.refresh_statistics("stock")
+    db.run(_FALLS, source=source)
+    holds.end_found(
+        db, source, "SELECT sku FROM changes WHERE guard IS NULL AND reported <> before"
+    )
+    if came_or_went:
+        shelves.review_warehouses(db, source)
+        matching.match_again(db, source)
+    if new:
+        matching.count_again(db, source)
+    plan.plan_query(db, source, "SELECT sku FROM changes")
+
+
+def _copy(db: Transaction, rows: Iterable[Row]) -> int:
+    cursor: Any = db.connection.connection.cursor()
+    remaining = iter(rows)
+    count = 0
+    while chunk := list(islice(remaining, _ROWS_A_COPY)):
+        text = io.StringIO()
+        csv.writer(text).writerows(chunk)
+        text.seek(0)
+        cursor.copy_expert(
+            "COPY incoming FROM STDIN (FORMAT csv, FORCE_NOT_NULL (warehouse))", text, 1 << 18
+        )
+        count += len(chunk)
+    return count

@@ -1,0 +1,78 @@
+"""What stays behind when a warehouse, a channel or a source is taken out of the config."""
+
+from datetime import timedelta
+
+from app.db.engine import Transaction
+from app.ledger.locks import lock_for_planning
+from app.settings.model import Settings
+from app.stock import plan
+
+REMEMBERED_FOR = timedelta(days=7)
+"""Meanwhile it is reported with what it still shows, and its open orders keep their units."""
+
+_BY_WAREHOUSE = ("listings", "exceptions", "differences", "order_lines")
+
+
+def mark_removed(db: Transaction, settings: Settings) -> None:
+    kept = [(name, w.id) for name, config in settings.channels.items() for w in config.warehouses]
+    db.run(
+        """
+        UPDATE warehouses SET removed_at = now(), live = false, last_units = 0
+        WHERE removed_at IS NULL AND (channel, id) NOT IN :kept
+        """,
+        kept=tuple(kept),
+    )
+    # Nobody would ever see these orders end.
+    db.run(
+        "DELETE FROM order_lines WHERE channel = ANY(CAST(:channels AS text[]))",
+        channels=[name for name, config in settings.channels.items() if not config.orders],
+    )
+
+
+def forget_channel(db: Transaction, channel: str) -> None:
+    for table in (*_BY_WAREHOUSE, "offers", "catalogue_pages", "warehouses"):
+        db.run(f"DELETE FROM {table} WHERE channel = :channel", channel=channel)
+    db.run("DELETE FROM holds WHERE channel = :channel AND found", channel=channel)
+    db.run("DELETE FROM gates WHERE owner = :channel AND lane <> 'sync'", channel=channel)
+    db.run("DELETE FROM channels WHERE name = :channel", channel=channel)
+    # The fence stays, and rises: what a job in progress read of the old account is not stored.
+    db.run(
+        """
+        UPDATE jobs SET fence = fence + 1, cursor = '{}', alive_at = NULL, succeeded_at = NULL
+        WHERE name = :channel AND kind <> 'sync'
+        """,
+        channel=channel,
+    )
+
+
+def forget_idle_gates(db: Transaction) -> None:
+    """A closed gate of something that no longer runs would be reported for ever."""
+    db.run(
+        """
+        DELETE FROM gates
+        WHERE lane IN ('sync', 'orders', 'catalogue', 'read_back', 'write') AND NOT EXISTS (
+            SELECT FROM jobs WHERE name = owner AND kind = replace(lane, 'write', 'catalogue')
+        )
+        """
+    )
+
+
+def forget_removed(db: Transaction, settings: Settings) -> None:
+    old = "FROM warehouses WHERE removed_at < now() - :age"
+    sources = set(db.column(f"SELECT source {old}", age=REMEMBERED_FOR))
+    if not sources:
+        return
+    lock_for_planning(db, sources)
+    for table in _BY_WAREHOUSE:
+        db.run(
+            f"DELETE FROM {table} WHERE (channel, warehouse) IN (SELECT channel, id {old})",
+            age=REMEMBERED_FOR,
+        )
+    db.run(f"DELETE {old}", age=REMEMBERED_FOR)
+    for channel in db.column("SELECT name FROM channels EXCEPT SELECT channel FROM warehouses"):
+        forget_channel(db, channel)
+    for source in sources - {*settings.sources, *db.column("SELECT source FROM warehouses")}:
+        db.run("DELETE FROM stock WHERE source = :source", source=source)
+        db.run("DELETE FROM sources WHERE name = :source", source=source)
+    for source in sources:
+        plan.plan_all(db, source)

@@ -1,0 +1,121 @@
+"""Stores the orders that a poll found."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+
+from app.channels.protocol import OrderLine
+from app.db.engine import Transaction
+from app.ledger.doubt import UNKNOWN
+
+# Where a marketplace does not say when an order shipped, it is taken to be as late as is
+# plausible: a unit withheld for longer costs less than one sold twice.
+_STORE = """
+    WITH polled AS (
+        SELECT * FROM json_to_recordset(:lines) AS _ (
+            order_id text COLLATE "C", offer text COLLATE "C", warehouse bigint, quantity bigint,
+            state text, made_at timestamptz, shipped_at timestamptz, unknown_status text
+        )
+    ), whole AS (
+        SELECT * FROM polled
+        UNION ALL
+        -- An order comes whole, so a line that it no longer has was taken out of it.
+        SELECT order_id, offer, warehouse, quantity, 'cancelled', made_at, NULL, NULL
+        FROM order_lines
+        WHERE channel = :channel AND state = 'open' AND order_id IN (SELECT order_id FROM polled)
+          AND (order_id, offer) NOT IN (SELECT order_id, offer FROM polled)
+    ), judged AS (
+        SELECT whole.order_id, whole.offer, whole.warehouse, whole.quantity, whole.unknown_status,
+               coalesce(known.made_at, whole.made_at) AS made_at, verdict.state,
+               CASE WHEN verdict.state = 'shipped' THEN coalesce(
+                   known.shipped_after, whole.shipped_at, greatest(whole.made_at, :last_poll)
+               ) END AS shipped_after,
+               CASE WHEN verdict.state = 'shipped' THEN coalesce(
+                   known.shipped_at, least(now(), coalesce(whole.shipped_at, CASE
+                       WHEN known.id IS NULL THEN whole.made_at + interval '2 days' END))
+               ) END AS shipped_at
+        FROM whole
+        LEFT JOIN order_lines AS known
+            ON (known.channel, known.order_id, known.offer) = (:channel, whole.order_id, whole.offer),
+        LATERAL (SELECT CASE
+            -- Cancelled on its way: it is not back on the shelf.
+            WHEN known.state = 'shipped' AND whole.state <> 'open' THEN 'shipped'
+            -- A shortage from before our time has long been counted.
+            WHEN whole.state = 'out_of_stock' AND (known.state = 'cancelled'
+                 OR known.id IS NULL AND whole.made_at < now() - interval '3 days') THEN 'cancelled'
+            ELSE whole.state
+        END AS state) AS verdict
+        WHERE (known.state, known.quantity, known.warehouse, known.unknown_status) IS DISTINCT FROM
+              (verdict.state, whole.quantity, whole.warehouse, whole.unknown_status)
+    )
+    INSERT INTO order_lines (channel, order_id, offer, warehouse, quantity, unknown_status,
+                             made_at, state, shipped_after, shipped_at, inherited_at)
+    SELECT :channel, *, CASE WHEN :last_poll IS NULL THEN now() END FROM judged
+    ON CONFLICT (channel, order_id, offer) DO UPDATE
+    SET warehouse = excluded.warehouse, quantity = excluded.quantity, state = excluded.state,
+        unknown_status = excluded.unknown_status, shipped_after = excluded.shipped_after,
+        shipped_at = excluded.shipped_at, changed_at = now(), settled = false
+    RETURNING id
+"""
+
+
+def open_orders(db: Transaction, channel: str) -> dict[str, datetime]:
+    rows = db.all(
+        """
+        SELECT order_id, min(made_at) FROM order_lines
+        WHERE channel = :channel AND NOT settled AND state = 'open' GROUP BY order_id
+        """,
+        channel=channel,
+    )
+    return {order: made_at for order, made_at in rows}
+
+
+def store(
+    db: Transaction, channel: str, lines: Sequence[OrderLine], last_poll: datetime | None
+) -> int:
+    """Safe to repeat. Returns how many lines were news. The caller then settles the sources."""
+    if not lines:
+        return 0
+    records = [{**line._asdict(), "order_id": line.order} for line in lines]
+    events = db.column(
+        _STORE, channel=channel, last_poll=last_poll, lines=json.dumps(records, default=str)
+    )
+    if not events:
+        return 0
+    # Whatever the source fell by for the order, the unit that was not there has yet to go.
+    db.run(
+        """
+        UPDATE reservations SET matched = 0, matched_at = NULL FROM order_lines
+        WHERE id = ANY(:events) AND line = id AND state = 'out_of_stock'
+        """,
+        events=events,
+    )
+    # The marketplace has moved its own counter. Old orders that a first poll finds are already in
+    # the figure that read-back adopts.
+    db.run(
+        f"""
+        UPDATE listings SET {UNKNOWN}
+        WHERE desired IS NOT NULL AND (channel, warehouse, offer) IN (
+            SELECT channel, warehouse, offer FROM order_lines
+            WHERE id = ANY(:events) AND (:last_poll IS NOT NULL OR made_at > now() - interval '5m')
+        ) AND (:last_poll IS NOT NULL OR NOT adopting)
+        """,
+        events=events,
+        last_poll=last_poll,
+    )
+    return len(events)
+
+
+def release(db: Transaction, *, skus: Sequence[str] = (), order: str | None = None) -> int:
+    """Stop holding the shortages of these SKUs, or one whole order. The caller then settles."""
+    return db.run(
+        """
+        UPDATE order_lines SET released = true
+        WHERE NOT settled AND NOT released AND (order_id = :order OR state = 'out_of_stock' AND (
+            offer = ANY(CAST(:skus AS text[]))
+            OR id IN (SELECT line FROM reservations WHERE sku = ANY(CAST(:skus AS text[])))
+        ))
+        """,
+        skus=list(skus),
+        order=order,
+    )

@@ -1,0 +1,94 @@
+"""A worker's life: its logs, its proof that it consumes, and following the config."""
+
+import gc
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from celery import bootsteps, signals
+
+from app import logs, trigger
+from app.celery import celery
+from app.db import heartbeats
+from app.db.engine import DatabaseDown, transaction
+from app.settings import layout
+from app.settings.loading import current
+from tasks.base import Task
+
+log = logging.getLogger(__name__)
+
+
+@signals.setup_logging.connect
+def configure_logs(**_: Any) -> None:
+    logs.configure()
+    # These would add two lines for every tick.
+    for chatty in ("celery.app.trace", "celery.worker.strategy", "celery.beat"):
+        logging.getLogger(chatty).setLevel(logging.WARNING)
+
+
+@signals.celeryd_after_setup.connect
+def worker_starting(sender: str, **_: Any) -> None:
+    celery.amqp.queues.select_add(layout.worker_queue(sender))
+    with _outages_logged(), transaction() as db:
+        heartbeats.started(db, "worker", sender)
+
+
+@signals.worker_before_create_process.connect
+def share_memory_with_children(**_: Any) -> None:
+    gc.freeze()  # Or each child's collector would touch, and so copy, all that the parent holds.
+
+
+@signals.worker_shutdown.connect
+def worker_stopped(sender: Any, **_: Any) -> None:
+    with _outages_logged(), transaction(5) as db:
+        heartbeats.stopped(db, sender.hostname)
+
+
+@celery.task(name="tasks.canary", base=Task, bind=True)
+def canary(task: Task) -> None:
+    """Proves that its worker takes messages and has a child to run them. A ping proves neither."""
+    with transaction() as db:
+        heartbeats.worked(db, "worker", str(task.request.hostname), pid=os.getppid())
+
+
+class Upkeep(bootsteps.StartStopStep):
+    """Runs in the parent, so that a dead beat does not look like a dead worker."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def __init__(self, parent: Any, **options: Any) -> None:
+        super().__init__(parent, **options)
+        self._settings = current()
+        self._timer: Any = None
+
+    def start(self, parent: Any) -> None:
+        every = current().timers.probe.total_seconds()
+        self._timer = parent.timer.call_repeatedly(every, self._keep_up, (parent,))
+        self._keep_up(parent)
+
+    def stop(self, parent: Any) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+
+    def _keep_up(self, consumer: Any) -> None:
+        if (settings := current()) is not self._settings:
+            for channel in settings.channels.keys() - self._settings.channels.keys():
+                consumer.add_task_queue(layout.push_queue(channel))
+            celery.tasks["tasks.push"].rate_limit = layout.rate_limit(settings)
+            consumer.reset_rate_limits()
+            self._settings = settings
+        with _outages_logged():
+            trigger.send("tasks.canary", queue=layout.worker_queue(consumer.hostname))
+
+
+celery.steps["consumer"].add(Upkeep)
+
+
+@contextmanager
+def _outages_logged() -> Iterator[None]:
+    try:
+        yield
+    except (DatabaseDown, trigger.BrokerDown) as error:
+        log.warning("%s", error)
