@@ -24,8 +24,8 @@ def update(embedded: Postgres | None) -> None:
         with locked(embedded.home / "run" / "schema.lock"):
             if migrations.is_current(url):
                 return
-            if revision := migrations.revision(url):
-                dump = dumps.keep(embedded, f"before-migration-from-{revision}")
+            if migrations.revision(url):
+                dump = dumps.keep(embedded, "migration")
                 print(f"Updating the database. As it was, it is kept in {dump}", file=sys.stderr)
             migrations.upgrade(url)
     except DBAPIError as error:
