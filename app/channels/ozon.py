@@ -1,0 +1,230 @@
+"""Ozon: 100 listings a request, each answered on its own."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from app.channels.examination import attempt, try_reads
+from app.channels.outcomes import (
+    Accepted,
+    ItemRefused,
+    Outcome,
+    Postponed,
+    Unanswered,
+    WarehouseRefused,
+)
+from app.channels.ozon_api import TITLE, CursorPage, OzonApi
+from app.channels.ozon_orders import read_orders
+from app.channels.paging import Walk
+from app.channels.protocol import (
+    Cursor,
+    Figure,
+    Finding,
+    Limits,
+    Offer,
+    OrderLine,
+    OrderQuery,
+    Page,
+    Warehouse,
+    Warehouses,
+    Written,
+)
+from app.channels.replies import Moment, Rejected, blame, quote
+from app.net.failures import TryAgain
+from app.settings.channels import OzonSettings
+from app.settings.timers import Timers
+
+_WRITE_PATH = "/v2/products/stocks"
+_LONGEST_OFFER = 50
+_PAGE = 1000
+# Three lanes at this pace take 30 of the account's 50 requests a second, so writes always fit.
+_READS_PER_MINUTE = 600
+# Named one by one: the list is of an older method, and a new word must not stop all writes.
+_INACTIVE = ("new", "disabled", "blocked", "disabled_due_to_limit", "error")
+
+
+class _ItemError(Struct):
+    code: str = ""
+    message: str = ""
+
+
+class _Answer(Struct):
+    offer_id: str = ""
+    warehouse_id: int = 0
+    updated: bool = False
+    errors: list[_ItemError] | None = None
+
+
+class _Answers(Struct):
+    result: list[_Answer]
+
+
+class _Stock(Struct):
+    offer_id: str
+    warehouse_id: int
+    free_stock: int
+
+
+class _Stocks(CursorPage):
+    products: list[_Stock]
+
+
+class _Warehouse(Struct):
+    warehouse_id: int
+    name: str = ""
+    status: str = ""
+    pause_at: str | None = None
+
+
+class _Warehouses(CursorPage):
+    warehouses: list[_Warehouse]
+
+
+class _Product(Struct):
+    offer_id: str
+    archived: bool = False
+
+
+class _ProductPage(Struct):
+    items: list[_Product]
+    last_id: str = ""
+    total_items: int = 0
+
+
+class _Products(Struct):
+    result: _ProductPage
+
+
+class _Role(Struct):
+    methods: list[str] = []
+
+
+class _Key(Struct):
+    roles: list[_Role]
+    expires_at: Moment | None = None
+
+
+class Ozon:
+    title = TITLE
+
+    def __init__(self, config: OzonSettings, timers: Timers) -> None:
+        self._config = config
+        self._api = OzonApi(config, timers)
+        self.account = f"ozon:{config.client_id}"
+        reads = config.reads_per_minute or _READS_PER_MINUTE
+        writes = config.requests_per_minute
+        self.limits = Limits(
+            {"write": writes, "orders": reads, "catalogue": reads, "read_back": reads},
+            batch_size=100,
+            read_back_size=_PAGE,
+            max_quantity=999_999,
+            confirms_items=True,
+        )
+
+    def objection(self, figure: Figure) -> str | None:
+        if len(figure.offer) > _LONGEST_OFFER:
+            return f"Ozon takes an offer_id of up to {_LONGEST_OFFER} characters; shorten it there"
+        return None
+
+    def fit(self, figures: Sequence[Figure]) -> Sequence[Figure]:
+        return figures
+
+    def write(self, figures: Sequence[Figure], warehouses: Warehouses) -> Written:
+        stocks = [
+            {"offer_id": offer, "warehouse_id": warehouse, "stock": quantity}
+            for warehouse, offer, quantity in figures
+        ]
+        try:
+            rows = self._api.post(_WRITE_PATH, {"stocks": stocks}, _Answers).result
+        except Rejected as rejected:
+            if rejected.reply.status != 400:
+                raise
+            places = map(int, re.findall(r"stocks\[(\d{1,3})\]", rejected.said, re.IGNORECASE))
+            named = {place: rejected.said for place in places if place < len(figures)}
+            return Written(blame(len(figures), named, rejected.said))
+        answers = {(row.warehouse_id, row.offer_id): _outcome(row) for row in rows}
+        if not any(figure[:2] in answers for figure in figures):
+            raise TryAgain("Ozon answered a write with HTTP 200, but for none of its items")
+        return Written([answers.get(figure[:2], Unanswered()) for figure in figures])
+
+    def read_back(
+        self, warehouse: Warehouse, offers: Sequence[str], cursor: Cursor | None
+    ) -> Page[Figure]:
+        walk = Walk.resume(cursor)
+        body = {"offer_id": offers, "limit": _PAGE, "cursor": walk.token or ""}
+        page = self._api.post("/v2/product/info/stocks-by-warehouse/fbs", body, _Stocks)
+        rows = (row for row in page.products if row.warehouse_id == warehouse.id)
+        return walk.page([Figure(warehouse.id, r.offer_id, r.free_stock) for r in rows], page.token)
+
+    def warehouses(self, cursor: Cursor | None) -> Page[Warehouse]:
+        walk = Walk.resume(cursor)
+        body = {"limit": 200, "cursor": walk.token or ""}
+        page = self._api.post("/v2/warehouse/list", body, _Warehouses)
+        return walk.page([_warehouse(row) for row in page.warehouses], page.token)
+
+    def catalogue(self, cursor: Cursor | None) -> Page[Offer]:
+        walk = Walk.resume(cursor)
+        page = self._products("ALL", walk.token or "", _PAGE)
+        offers = [Offer(row.offer_id, (row.offer_id,)) for row in page.items if not row.archived]
+        return walk.page(offers, page.last_id if page.items and page.last_id else None)
+
+    def orders(self, query: OrderQuery, cursor: Cursor | None) -> Page[OrderLine]:
+        return read_orders(self._api, query, cursor)
+
+    def key_expiry(self) -> datetime | None:
+        try:
+            return self._api.post("/v1/roles", None, _Key).expires_at
+        except Rejected:
+            return None  # Syncing does not need this method.
+
+    def examine(self, warehouses: Warehouses) -> Iterator[Finding]:
+        yield from attempt("Key", self._examine_key())
+        yield from try_reads(self, warehouses, orders=self._config.orders)
+        yield from attempt("Archive", self._examine_archive())
+        for warehouse in warehouses.values():
+            if warehouse.route.get("paused"):
+                yield Finding("warning", f"Warehouse {warehouse.id} is paused on Ozon.")
+
+    def _examine_key(self) -> Iterator[Finding]:
+        roles = self._api.post("/v1/roles", None, _Key).roles
+        if any(_WRITE_PATH.startswith(prefix) for role in roles for prefix in role.methods):
+            yield Finding("ok", "The key may write stock.")
+        else:
+            yield Finding(
+                "error",
+                f"No role of the key names {_WRITE_PATH}, so it cannot write stock. "
+                "Put a key with the role Product or Admin in api_key.",
+            )
+
+    def _examine_archive(self) -> Iterator[Finding]:
+        if archived := self._products("ARCHIVED", "", 1).total_items:
+            yield Finding("ok", f"Archived products take no stock and are left out: {archived:,}.")
+
+    def _products(self, visibility: str, last_id: str, limit: int) -> _ProductPage:
+        body = {"filter": {"visibility": visibility}, "last_id": last_id, "limit": limit}
+        return self._api.post("/v3/product/list", body, _Products).result
+
+
+def _outcome(answer: _Answer) -> Outcome:
+    if not answer.errors:
+        return Accepted() if answer.updated else Unanswered()
+    said = quote("; ".join(quote(error.code, error.message) for error in answer.errors))
+    if "warehouse_not_found" in said.lower():
+        return WarehouseRefused(
+            f"Ozon does not know warehouse {answer.warehouse_id}, or it is not active ({said}). "
+            "Check its id against the list that `stocksync check` prints."
+        )
+    return Postponed() if all(map(_is_cooldown, answer.errors)) else ItemRefused(said)
+
+
+def _is_cooldown(error: _ItemError) -> bool:
+    text = f"{error.code} {error.message}".lower()
+    return "too_many_requests" in text or "updated too frequently" in text
+
+
+def _warehouse(row: _Warehouse) -> Warehouse:
+    inactive = row.status.lower() in _INACTIVE
+    problem = f'Ozon gives its status as "{row.status}", not as active' if inactive else None
+    return Warehouse(row.warehouse_id, row.name, problem, {"paused": bool(row.pause_at)})
