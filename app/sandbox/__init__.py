@@ -11,7 +11,9 @@ from app.sandbox.server import Server
 from app.sandbox.service import Service, Site
 from app.sandbox.sinks import DeadMan, Sentry
 from app.sandbox.telegram import Telegram
+from app.sandbox.wildberries import Wildberries
 from app.sandbox.wms import Wms
+from app.sandbox.yandex_market import YandexMarket
 
 S = TypeVar("S", bound=Service)
 A = TypeVar("A", bound=Account)
@@ -49,6 +51,14 @@ class Sandbox:
     def ozon(self, **options: Any) -> Ozon:
         """A new account; see `Ozon` for the options."""
         return self._open(Ozon, options)
+
+    def wildberries(self, **options: Any) -> Wildberries:
+        """A new account; see `Wildberries` for the options."""
+        return self._open(Wildberries, options)
+
+    def yandex_market(self, **options: Any) -> YandexMarket:
+        """A new account; see `YandexMarket` for the options."""
+        return self._open(YandexMarket, options)
 
     def _open(self, marketplace: type[A], options: dict[str, Any]) -> A:
         number = 1 + sum(isinstance(each, marketplace) for each in self.services.values())

@@ -77,7 +77,7 @@ class Account(Service, ABC):
         self._closed: set[int] = set()
         self._key_number = 1
         self._revoked = False
-        self.list_offers(offers)
+        self._catalogue.add(offers)
 
     @property
     @abstractmethod
@@ -121,6 +121,10 @@ class Account(Service, ABC):
         """Moves an offer to the archive or the trash; `list_offers` brings it back."""
         with self.lock:
             self._catalogue.archived.add(self._listed(sku))
+
+    def offer(self, sku: str) -> str:
+        """The key by which the API names it."""
+        return sku
 
     def stock(self, sku: str, warehouse: int | None = None) -> int | None:
         """The free stock, or None if never set. The first warehouse is the default."""
@@ -174,7 +178,8 @@ class Account(Service, ABC):
     def ship(self, id: str) -> None:
         with self.lock:
             order = self._change(id, allowed=("open",))
-            order.state, order.shipped_at = "shipped", order.changed_at
+            order.shipped_at = order.changed_at
+            self._orders.close(order, "shipped")
             for sku, units in order.lines.items():
                 self._shelves[order.warehouse].unreserve(sku, units, back_on_sale=False)
 
@@ -185,7 +190,7 @@ class Account(Service, ABC):
                 returns = self.cancel_returns_unit and not out_of_stock
                 for sku, units in order.lines.items():
                     self._shelves[order.warehouse].unreserve(sku, units, back_on_sale=returns)
-            order.state = "out_of_stock" if out_of_stock else "cancelled"
+            self._orders.close(order, "out_of_stock" if out_of_stock else "cancelled")
 
     def set_status(self, id: str, status: str) -> None:
         """Shows an order with any status, or "status/substatus", and moves no counter."""

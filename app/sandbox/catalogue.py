@@ -33,6 +33,10 @@ class Catalogue:
         self._removed.add(name)
         self.archived.discard(name)
 
+    def knows(self, name: str) -> bool:
+        """Whether it was ever listed."""
+        return name in self._numbers
+
     def number(self, name: str) -> int:
         return self._numbers[name]
 

@@ -3,7 +3,12 @@
 from bisect import bisect_left, insort
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+Moment = Annotated[datetime, Meta(tz=True)]
+State = Literal["open", "shipped", "cancelled", "out_of_stock", "split"]
 
 BUYER_NAME = "Sandbox Buyer"
 BUYER_PHONE = "+70000000000"
@@ -18,7 +23,7 @@ class Order:
     made_at: datetime
     changed_at: datetime
     shipped_at: datetime | None = None
-    state: Literal["open", "shipped", "cancelled", "out_of_stock", "split"] = "open"
+    state: State = "open"
     parent: "Order | None" = None
     status: str | None = None
     """Shown in place of the status that `state` gives."""
@@ -27,6 +32,7 @@ class Order:
 class OrderBook:
     def __init__(self) -> None:
         self.by_number: dict[int, Order] = {}
+        self.open: dict[int, Order] = {}
         self._changes: list[tuple[datetime, int]] = []
         self._next_number = 5_000_001
 
@@ -34,9 +40,13 @@ class OrderBook:
         order = Order(self._next_number, warehouse, lines, now, now)
         # Wildberries gives each unit a number of its own.
         self._next_number += sum(lines.values())
-        self.by_number[order.number] = order
+        self.by_number[order.number] = self.open[order.number] = order
         self.touch(order, now)
         return order
+
+    def close(self, order: Order, state: State) -> None:
+        order.state = state
+        self.open.pop(order.number, None)
 
     def touch(self, order: Order, now: datetime) -> None:
         order.changed_at = now

@@ -104,7 +104,7 @@ class Ozon(Account):
         """Splits a posting in two, or a single unit into one, and returns the new ids."""
         with self.lock:
             parent = self._change(id, allowed=("open",))
-            parent.state = "split"
+            self._orders.close(parent, "split")
             first = next(iter(parent.lines))
             rest = parent.lines | {first: parent.lines[first] - 1}
             children = [

@@ -1,13 +1,10 @@
 """Orders as Ozon selects and shows them."""
 
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from app.sandbox.orders import BUYER_ADDRESS, BUYER_NAME, BUYER_PHONE, Order, OrderBook
-
-Moment = Annotated[datetime, Meta(tz=True)]
+from app.sandbox.orders import BUYER_ADDRESS, BUYER_NAME, BUYER_PHONE, Moment, Order, OrderBook
 
 _STATUSES = {
     "open": "awaiting_packaging",

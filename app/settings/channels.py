@@ -78,4 +78,30 @@ class OzonSettings(BaseChannel):
     """The least time between two writes of one listing."""
 
 
-ChannelSettings = Annotated[OzonSettings, Field(discriminator="kind")]
+class WildberriesSettings(BaseChannel):
+    kind: Literal["wildberries"]
+    token: Secret
+    """An API token of the categories Marketplace and Content, not read-only."""
+    base_url: Url | None = None
+    """When set, replaces every Wildberries host."""
+    requests_per_minute: PositiveFloat | None = None
+    """The limit that stock reads and writes share: 300, or 150 for a base token."""
+
+
+class YandexMarketSettings(BaseChannel):
+    kind: Literal["yandex_market"]
+    api_key: Secret
+    """An Api-Key that may manage offers and read orders."""
+    business_id: Annotated[int, Field(gt=0, lt=2**63)] | None = None
+    """The business (cabinet) that the key belongs to; found from the key unless set."""
+    base_url: Url = "https://api.partner.market.yandex.ru"
+    """The API's address."""
+    requests_per_minute: PositiveFloat = 50
+    """The limit on writes to stay under."""
+    read_back_lag: Duration = span("10m")
+    """How long a write may take to show when read back."""
+
+
+ChannelSettings = Annotated[
+    OzonSettings | WildberriesSettings | YandexMarketSettings, Field(discriminator="kind")
+]
