@@ -84,8 +84,9 @@ class Wildberries:
         self._api = WildberriesApi(config, timers)
         claims = self._api.claims
         self.account = f"wildberries:{(claims and claims.sid) or config.warehouses[0].id}"
-        usual = 150 if claims and claims.acc == _BASE_TOKEN else 300
-        shared, reads = config.requests_per_minute or usual, config.reads_per_minute
+        shared, reads = config.requests_per_minute, config.reads_per_minute
+        if claims and claims.acc == _BASE_TOKEN:
+            shared = min(shared, 150)
         self.limits = Limits(
             {
                 "write": shared * 2 / 3,

@@ -84,8 +84,8 @@ class WildberriesSettings(BaseChannel):
     """An API token of the categories Marketplace and Content, not read-only."""
     base_url: Url | None = None
     """When set, replaces every Wildberries host."""
-    requests_per_minute: PositiveFloat | None = None
-    """The limit that stock reads and writes share: 300, or 150 for a base token."""
+    requests_per_minute: PositiveFloat = 300
+    """The limit that stock reads and writes share; at most 150 with a base token."""
 
 
 class YandexMarketSettings(BaseChannel):
