@@ -2,7 +2,7 @@
 
 from kombu import Queue
 
-from app.settings import layout
+from app.jobs import layout
 from app.settings.home import redis_url
 from app.settings.loading import current
 

@@ -11,7 +11,7 @@ from celery import beat
 from app import trigger
 from app.db import heartbeats
 from app.db.engine import DatabaseDown, transaction
-from app.settings import layout
+from app.jobs import layout
 from app.settings.loading import current
 
 log = logging.getLogger(__name__)
@@ -38,18 +38,17 @@ class Scheduler(beat.Scheduler):
 
     def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
         try:
-            trigger.send(entry.task, *entry.args)
+            trigger.send(str(entry.task), *(entry.args or ()))
         except trigger.BrokerDown as error:
             log.warning("%s", error)
 
     @property
-    def producer(self) -> None:
+    def producer(self) -> Any:
         """`trigger` has its own. Beat's would wait here for as long as Redis is down."""
 
     def _adopt(self, schedule: dict[str, dict[str, Any]]) -> None:
-        self.merge_inplace(
-            {name: {**entry, "last_run_at": _LONG_AGO} for name, entry in schedule.items()}
-        )
+        due: Any = {name: {**entry, "last_run_at": _LONG_AGO} for name, entry in schedule.items()}
+        self.merge_inplace(due)
 
     def _record_heartbeat(self) -> None:
         try:

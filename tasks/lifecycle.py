@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from celery import bootsteps, signals
+from kombu import Queue
 
 from app import logs, trigger
 from app.celery import celery
 from app.db import heartbeats
 from app.db.engine import DatabaseDown, transaction
-from app.settings import layout
+from app.jobs import layout
 from app.settings.loading import current
 from tasks.base import Task
 
@@ -30,7 +31,7 @@ def configure_logs(**_: Any) -> None:
 
 @signals.celeryd_after_setup.connect
 def worker_starting(sender: str, **_: Any) -> None:
-    celery.amqp.queues.select_add(layout.worker_queue(sender))
+    celery.amqp.queues.select_add(Queue(layout.worker_queue(sender)))
     with _outages_logged(), transaction() as db:
         heartbeats.started(db, "worker", sender)
 

@@ -8,9 +8,9 @@ from app import trigger
 from app.celery import celery
 from app.db import jobs, runs
 from app.db.engine import transaction
+from app.jobs import layout
 from app.jobs import push as pushing
 from app.jobs.dispatch import Release, top_up
-from app.settings import layout
 from app.settings.loading import current
 from app.settings.model import Settings
 from app.stock import configuration
@@ -55,10 +55,8 @@ def advance(settings: Settings, channels: Collection[str]) -> None:
 
 def _send_chord(release: Release) -> None:
     run, channel, countdowns = release
-    subtasks = [
-        push.si(channel, run=run).set(queue=layout.push_queue(channel), countdown=wait or None)
-        for wait in countdowns
-    ]
+    subtask = push.si(channel, run=run).set(queue=layout.push_queue(channel))
+    subtasks = [subtask.clone(countdown=wait) for wait in countdowns]
     body = finish.si(channel, run=run)
     body.link_error(finish.si(channel, run=run, error="a subtask failed"))
     with trigger.broker_errors():

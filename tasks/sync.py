@@ -4,7 +4,7 @@ from app import trigger
 from app.celery import celery
 from app.db.jobs import Job
 from app.jobs import singleton
-from app.jobs import sync as syncing
+from app.jobs.work import WORK
 from app.settings.loading import current
 from app.stock import configuration
 from tasks.base import Task
@@ -15,16 +15,16 @@ from tasks.push import advance
 def sync(source: str | None = None, tick: bool = True) -> None:
     """Read a source, or each of them, and fan out into chords of what has changed."""
     if source is not None:
-        run_job(Job("sync", source), syncing.sync, tick=tick)
+        run_job(Job("sync", source), tick=tick)
         return
     for name in current().sources:
         trigger.send("tasks.sync", name)
 
 
-def run_job(job: Job, work: singleton.Work, *, tick: bool) -> None:
+def run_job(job: Job, *, tick: bool) -> None:
     settings = current()
     configuration.apply(settings)
     try:
-        singleton.run(settings, job, work, tick=tick)
+        singleton.run(settings, job, WORK[job.kind], tick=tick)
     finally:
         advance(settings, settings.channels)

@@ -15,6 +15,7 @@ from app.deadlines import Deadline
 from app.errors import Problem
 from app.redaction import redact
 from app.settings.home import database_url
+from app.settings.pinning import pinned
 
 Record = Any
 """A row, with its columns as attributes."""
@@ -110,7 +111,7 @@ def _lost_connection(error: Exception) -> bool:
 
 
 def engine() -> Engine:
-    return _engine_for(database_url())
+    return _engine_for(pinned(database_url))
 
 
 @cache

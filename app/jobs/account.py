@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from math import ceil
 from typing import TypeVar
 
 from app.channels import open_channel
 from app.channels.protocol import Cursor, Lane, Page, Warehouse, Warehouses
-from app.db.engine import transaction
+from app.db.engine import Transaction, transaction
 from app.net.failures import TryAgain
 from app.net.gates import Gate
 from app.settings.model import Settings
@@ -28,6 +29,10 @@ class Account:
     def gate(self, lane: Lane) -> Gate:
         limits = self.channel.limits
         return Gate(self.name, lane, self.timers, limits.per_minute[lane], limits.writes_in_flight)
+
+    def time_to_send(self, db: Transaction, listings: int) -> timedelta:
+        gate = self.gate("write")
+        return gate.pace(gate.look(db)) * ceil(listings / self.channel.limits.batch_size)
 
     def pages(
         self, lane: Lane, fetch: Callable[[Cursor | None], Page[T]], cursor: Cursor | None = None
@@ -55,7 +60,7 @@ class Account:
             self._read_warehouses()
         with transaction() as db:
             rows = db.all(
-                "SELECT id, name, route FROM warehouses WHERE channel = :name AND route IS NOT NULL",
+                "SELECT * FROM warehouses WHERE channel = :name AND route IS NOT NULL",
                 name=self.name,
             )
         return {row.id: Warehouse(row.id, row.name, route=row.route) for row in rows}

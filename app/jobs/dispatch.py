@@ -57,7 +57,7 @@ def _top_up(account: Account) -> Release | None:
         if allowed.blind:
             doubt.check_decreases(db, allowed)
         most = gate.room(state) if state.cause else _MOST_OUTSTANDING
-        spacing = max(gate.spacing(state).total_seconds(), state.call_seconds / gate.in_flight)
+        spacing = gate.pace(state).total_seconds()
         first = max((state.next_permit_at - state.now).total_seconds(), 0)
         slots = [at for n in range(most) if (at := first + n * spacing) <= _HORIZON_SECONDS]
         outstanding = runs.unstarted_subtasks(db, account.name)

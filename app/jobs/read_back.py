@@ -99,7 +99,7 @@ class _Reader:
                 lag=lag,
                 **parameters,
             )
-        shown = {}
+        shown: dict[str, int] = {}
         if offers := [listing.offer for listing in listings if not listing.too_early]:
             warehouse = Warehouse(place.id, place.name, route=place.route)
             fetch = partial(account.channel.read_back, warehouse, offers)

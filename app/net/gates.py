@@ -82,6 +82,10 @@ class Gate:
         share = _SHARE_AFTER_429 if slowed else _SHARE_OF_LIMIT
         return timedelta(minutes=1 / (self.per_minute * share))
 
+    def pace(self, state: State) -> timedelta:
+        """The time from call to call, where slow replies may allow less than the limit does."""
+        return max(self.spacing(state), timedelta(seconds=state.call_seconds / self.in_flight))
+
     def room(self, state: State) -> int:
         """How many more calls may be in flight. One alone tests a gate that has been closed."""
         return (1 if state.cause else self.in_flight) - len(state.calls)

@@ -10,10 +10,11 @@ from redis import Redis, RedisError
 from redis.lock import Lock
 
 from app.settings.home import redis_url
+from app.settings.pinning import pinned
 
 
 def redis() -> Redis:
-    return _client_for(redis_url())
+    return _client_for(pinned(redis_url))
 
 
 @cache

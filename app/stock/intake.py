@@ -17,14 +17,16 @@ _ROWS_A_COPY = 50_000
 _SKIPPED_KEPT = 20
 
 # Made once a connection: making them for each read would bloat PostgreSQL's own catalogue.
-_SCRATCH_TABLES = """
+_EMPTY_SCRATCH_TABLES = """
     CREATE TEMPORARY TABLE IF NOT EXISTS incoming (
         warehouse text COLLATE "C", sku text COLLATE "C", quantity bigint
     ) ON COMMIT DELETE ROWS;
     CREATE TEMPORARY TABLE IF NOT EXISTS changes (
         warehouse text COLLATE "C", sku text COLLATE "C", before bigint, reported bigint,
         missing boolean, came_or_went boolean, guard text
-    ) ON COMMIT DELETE ROWS
+    ) ON COMMIT DELETE ROWS;
+    DELETE FROM incoming;
+    DELETE FROM changes
 """
 
 _DIFFERENCES = """
@@ -83,7 +85,7 @@ def stage(db: Transaction, read: Read) -> int:
     """Stream the rows into PostgreSQL, holding no lock. Returns how many there are."""
     if read.coverage == "unchanged":
         return 0
-    db.run(_SCRATCH_TABLES)
+    db.run(_EMPTY_SCRATCH_TABLES)
     count = _copy(db, read.rows)
     db.refresh_statistics("incoming")
     return count
@@ -136,8 +138,7 @@ def _store_rows(db: Transaction, source: str, read: Read, rows: int) -> int:
 def approve(db: Transaction, source: str) -> int:
     """Let through what the guards hold. Returns how many rows that was."""
     lock_source(db, source)
-    db.run(_SCRATCH_TABLES)
-    db.run("DELETE FROM changes")
+    db.run(_EMPTY_SCRATCH_TABLES)
     if held := db.run(_STILL_GUARDED, source=source):
         _accept(db, source)
         # The hour starts afresh, or the next true sell-out would be held with the approved ones.

@@ -36,7 +36,8 @@ _STORE = """
                ) END AS shipped_at
         FROM whole
         LEFT JOIN order_lines AS known
-            ON (known.channel, known.order_id, known.offer) = (:channel, whole.order_id, whole.offer),
+            ON known.channel = :channel
+           AND (known.order_id, known.offer) = (whole.order_id, whole.offer),
         LATERAL (SELECT CASE
             -- Cancelled on its way: it is not back on the shelf.
             WHEN known.state = 'shipped' AND whole.state <> 'open' THEN 'shipped'
@@ -62,12 +63,12 @@ _STORE = """
 def open_orders(db: Transaction, channel: str) -> dict[str, datetime]:
     rows = db.all(
         """
-        SELECT order_id, min(made_at) FROM order_lines
+        SELECT order_id, min(made_at) AS made_at FROM order_lines
         WHERE channel = :channel AND NOT settled AND state = 'open' GROUP BY order_id
         """,
         channel=channel,
     )
-    return {order: made_at for order, made_at in rows}
+    return {row.order_id: row.made_at for row in rows}
 
 
 def store(

@@ -16,7 +16,8 @@ _CLOCK_SLACK = timedelta(minutes=2)
 _WANTED = """
     SELECT line.id AS line, coalesce(recipes.sku, named.item) AS sku, place.from_warehouses,
            line.quantity * coalesce(recipes.units, 1) AS units, due.due_at,
-           CASE WHEN line.state = 'out_of_stock' THEN greatest(made_at, changed_at - :booked_ahead)
+           CASE WHEN line.state = 'out_of_stock'
+                    THEN greatest(made_at, line.changed_at - :booked_ahead)
                 WHEN line.state = 'cancelled' THEN NULL
                 WHEN :free THEN made_at - :slack
                 WHEN line.state = 'shipped'

@@ -4,6 +4,7 @@ from datetime import timedelta
 from math import ceil
 from typing import Any
 
+from app.channels import open_channel
 from app.settings.model import Settings
 
 CONTROL_QUEUE = "control"
@@ -57,4 +58,5 @@ def rate_limit(settings: Settings) -> str:
 
     It is twice the channels' limits: a subtask that Celery held back would clog its worker.
     """
-    return f"{2 * sum(each.requests_per_minute for each in settings.channels.values()):.3f}/m"
+    channels = (open_channel(config, settings.timers) for config in settings.channels.values())
+    return f"{2 * sum(channel.limits.per_minute['write'] for channel in channels):.3f}/m"

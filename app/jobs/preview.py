@@ -1,0 +1,106 @@
+"""A dry run: what a sync would send now. The source's read is planned from, then rolled back."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from app.db import jobs
+from app.db.engine import BULK_SECONDS, Record, Transaction, transaction
+from app.db.jobs import Job
+from app.jobs import singleton, sync
+from app.jobs.progress import Follower
+from app.jobs.work import WORK
+from app.net import gates
+from app.net.failures import TryAgain
+from app.net.gates import GaveUp
+from app.settings.model import Settings
+from app.stock import configuration, intake, matching
+
+_CHANGING = "desired IS NOT NULL AND (:full OR desired IS DISTINCT FROM confirmed)"
+
+
+@dataclass(frozen=True)
+class Preview:
+    warehouses: Sequence[Record]
+    """`channel`, `id`, `live`, `fault`, and counts: `matched`, `up`, `down`, `zero`, `unknown`."""
+    changes: Sequence[Record]
+    """The most urgent: `channel`, `warehouse`, `item`, `confirmed` and `desired`."""
+    unlisted: dict[str, int]
+    guarded: int
+    skipped: int
+    problems: list[str]
+
+
+def preview(settings: Settings, *, full: bool = False, most: int | None = 50) -> Preview:
+    """Writes no stock. What it learns of the channels is kept, as a sync would keep it."""
+    configuration.apply(settings)
+    _read_channels(settings)
+    with transaction() as db:
+        sources = db.all(
+            "SELECT *, now() FROM sources WHERE name IN :names ORDER BY name",
+            names=tuple(settings.sources),
+        )
+    reads = {known.name: sync.fetch(settings, known, afresh=True) for known in sources}
+    with transaction(BULK_SECONDS, commit=False) as db:
+        for name in reads:
+            intake.lock_source(db, name)
+        for name, read in reads.items():
+            sync.take_in(db, settings, name, read, intake.stage(db, read))
+        return Preview(
+            warehouses=_counts(db, full),
+            changes=_changes(db, full, most),
+            unlisted={name: matching.count(db, name) for name in settings.channels},
+            guarded=db.value("SELECT count(*) FROM stock WHERE guard IS NOT NULL"),
+            skipped=sum(read.skipped_count for read in reads.values()),
+            problems=db.column(
+                """
+                SELECT DISTINCT format('Channel "%s": %s', name, error) FROM jobs
+                WHERE kind <> 'sync' AND error IS NOT NULL
+                """
+            ),
+        )
+
+
+def _read_channels(settings: Settings) -> None:
+    follower = Follower(settings)
+    with transaction() as db:
+        gates.reopen(db)
+        for name in settings.channels:
+            jobs.request(db, Job("catalogue", name))
+            jobs.request(db, Job("orders", name))
+    while unread := [job for job in follower.look().reading if job.kind != "sync"]:
+        for job in sorted(unread):
+            with suppress(TryAgain, GaveUp):  # It is on the job's record.
+                singleton.run(settings, job, WORK[job.kind], tick=False)
+        time.sleep(0.05)  # A running service may be doing the same job.
+
+
+def _counts(db: Transaction, full: bool) -> Sequence[Record]:
+    return db.all(
+        f"""
+        SELECT channel, id, live, fault, counts.* FROM warehouses, LATERAL (
+            SELECT count(desired) AS matched,
+                   count(*) FILTER (WHERE desired > confirmed) AS up,
+                   count(*) FILTER (WHERE desired < confirmed AND desired > 0) AS down,
+                   count(*) FILTER (WHERE desired < confirmed AND desired = 0) AS zero,
+                   count(*) FILTER (WHERE {_CHANGING} AND coalesce(desired = confirmed, true))
+                       AS unknown
+            FROM listings WHERE channel = warehouses.channel AND warehouse = warehouses.id
+        ) AS counts
+        WHERE removed_at IS NULL ORDER BY channel, id
+        """,
+        full=full,
+    )
+
+
+def _changes(db: Transaction, full: bool, most: int | None) -> Sequence[Record]:
+    return db.all(
+        f"""
+        SELECT channel, warehouse, item, confirmed, desired
+        FROM listings JOIN offers USING (channel, offer)
+        WHERE {_CHANGING} ORDER BY urgency, desired, channel, warehouse, item LIMIT :most
+        """,
+        full=full,
+        most=most,
+    )
