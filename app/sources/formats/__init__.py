@@ -1,93 +1,96 @@
-"""Stock files and records of every format, read by one set of rules."""
+"""Stock files and records of every format, read by one set of rules.
 
-import csv
-import json
-import math
+A format's library is imported when a file of that format is first met.
+"""
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime, tzinfo
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from pathlib import Path
+from typing import IO, Protocol
 from zoneinfo import ZoneInfo
 
 from app.settings.sources import Columns
-from app.sources.read import Read, Skipped, Unreadable
+from app.sources.formats import delimited, headers
+from app.sources.formats.cells import Fault, as_sku, as_text
+from app.sources.formats.collector import BATCH_ROWS, Collector, batched
+from app.sources.formats.columns import columns_of, take_columns
+from app.sources.formats.content import Format, format_of
+from app.sources.formats.layout import Layout
+from app.sources.formats.mappings import Mappings
+from app.sources.formats.sheets import Sheet
+from app.sources.formats.wording import quoted
+from app.sources.formats.workbook import filled_lines, read_workbook
+from app.sources.read import Read, Unreadable
 
 MOSCOW = ZoneInfo("Europe/Moscow")
-_HEADERS = {
-    "sku": ("артикул", "offer_id", "sku", "код"),
-    "quantity": ("доступно", "free", "available", "остаток", "количество", "quantity"),
-    "warehouse": ("склад", "warehouse"),
-}
 
 
 class Tally:
-    """Gathers one read from one or several parts."""
+    """Gathers one read from one or several parts. Any method may raise Unreadable."""
 
     def __init__(self, columns: Columns, *, as_of: datetime, timezone: tzinfo = MOSCOW) -> None:
-        self._columns = columns
-        self._as_of = as_of
-        self._sums: dict[tuple[str, str], Decimal | int | None] = {}
-        self._skipped: list[Skipped] = []
+        self._timezone = timezone
+        self._collector = Collector(columns, as_of)
+        self._mappings = Mappings(self._collector)
+        self._added: list[tuple[int, str, str, Decimal | int | None]] = []
+        self._added_count = 0
 
     def add_file(self, path: Path, *, items: str | None = None) -> int:
-        text = path.read_text(self._columns.encoding or "utf-8-sig")
-        if not text.lstrip().startswith(("[", "{")):
-            header, *rows = [row for _, row in records(path, encoding=self._columns.encoding)] or [
-                []
-            ]
-            return self.add_table(header, rows)
-        try:
-            body = json.loads(text)
-        except ValueError as error:
-            raise Unreadable(f"The JSON is truncated or damaged: {error}") from None
-        for key in items.split(".") if items else ():
-            body = body[key]
-        if isinstance(body, dict):
-            body = next((value for value in body.values() if isinstance(value, list)), [])
-        return self.add_records(body)
+        """Returns how many records it held, maybe none. `items` is the path to JSON's list."""
+        collector = self._collector
+        with _reading(path):
+            match kind := format_of(path):
+                case "json":
+                    from app.sources.formats import json_file
+
+                    batches = json_file.batches(path, collector.options, items)
+                    return sum(map(self._mappings.take, batches))
+                case "xml":
+                    with path.open("rb") as file:
+                        feed = _feed(file)
+                        written_at, _ = feed.describe(file, self._timezone)
+                        collector.as_of = min(collector.as_of, written_at or collector.as_of)
+                        return feed.read(file, collector)
+                case _:
+                    with _open_sheets(path, kind, collector.options) as sheets:
+                        return read_workbook(sheets, collector)
 
     def add_records(self, records: Iterable[Mapping[str, object]]) -> int:
-        held = list(records)
-        header = list(held[0]) if held else []
-        return self.add_table(header, ([record.get(key) for key in header] for record in held))
+        """Keys act as headers, and a column's setting may be a dotted path into a record."""
+        return sum(map(self._mappings.take, batched(records)))
 
     def add_table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
-        names = [name.casefold() for name in header]
-        at = {}
-        for role, usual in _HEADERS.items():
-            option = getattr(self._columns, role)
-            wanted = [option.casefold()] if option else usual
-            at[role] = next((names.index(name) for name in wanted if name in names), None)
+        """For a query's result: every row is goods, and None is unknown."""
+        layout = Layout([(name,) for name in header], self._collector.options)
         count = 0
-        for count, row in enumerate(rows, 1):
-            if at["sku"] is None or at["quantity"] is None:
-                raise Unreadable(f"No SKU or quantity column among: {', '.join(header)}.")
-            warehouse = "" if at["warehouse"] is None else str(row[at["warehouse"]] or "")
-            sku, cell = str(row[at["sku"]]), str(row[at["quantity"]])
-            try:
-                self.add(warehouse, sku, Decimal(cell or 0))
-            except InvalidOperation:
-                self.skip(f"row {count}", sku, f"{cell} is not a number", warehouse)
+        for batch in batched(rows):
+            numbers = range(count + 1, count + len(batch) + 1)
+            take_columns(self._collector, layout, "row", numbers, columns_of(batch))
+            count += len(batch)
         return count
 
     def add(self, warehouse: str, sku: str, quantity: Decimal | int | None) -> None:
-        before = self._sums.get((warehouse, sku), 0)
-        unknown = before is None or quantity is None
-        self._sums[warehouse, sku] = None if unknown else (before or 0) + (quantity or 0)
+        """None makes the SKU unknown in that warehouse, and is reported as skipped."""
+        self._added_count += 1
+        self._added.append((self._added_count, warehouse, sku, quantity))
+        if len(self._added) >= BATCH_ROWS:
+            self._flush()
 
     def skip(self, place: str, sku: str | None, reason: str, warehouse: str = "") -> None:
-        self._skipped.append(Skipped(place, sku, reason))
-        if sku:
-            self.add(warehouse, sku, None)
+        """Reports a row, and makes its SKU unknown in that warehouse."""
+        self._collector.skip(place, sku, reason, warehouse)
 
     def finish(self) -> Read:
-        if all(total is None for total in self._sums.values()):
-            raise Unreadable("There are no rows of stock.")
-        rows = [
-            (warehouse, sku, None if total is None else max(0, math.floor(total)))
-            for (warehouse, sku), total in self._sums.items()
-        ]
-        return Read(self._as_of, "full", rows, self._skipped[:100], len(self._skipped))
+        """Call it once. With no usable row it raises, unless only changes were listed."""
+        self._flush()
+        return self._collector.finish()
+
+    def _flush(self) -> None:
+        if self._added:
+            self._collector.take("record", *zip(*self._added, strict=True))
+            self._added.clear()
 
 
 def read_file(path: Path, columns: Columns, *, as_of: datetime, timezone: tzinfo = MOSCOW) -> Read:
@@ -97,16 +100,80 @@ def read_file(path: Path, columns: Columns, *, as_of: datetime, timezone: tzinfo
 
 
 def describe(path: Path, timezone: tzinfo) -> tuple[datetime | None, bool]:
-    return None, False
+    """The time written in a file, and whether it lists only changes. Reads just its start."""
+    with _reading(path):
+        if format_of(path) != "xml":
+            return None, False
+        with path.open("rb") as file:
+            return _feed(file).describe(file, timezone)
 
 
 def records(path: Path, *, encoding: str | None = None) -> Iterator[tuple[int, list[str]]]:
-    lines = path.read_text(encoding or "utf-8-sig").splitlines()
-    separator = max(";,\t", key="".join(lines[:1]).count)
-    for number, row in enumerate(csv.reader(lines, delimiter=separator), 1):
-        if any(cells := [cell.strip() for cell in row]):
-            yield number, cells
+    """The number and cells of each row that is not blank, in the first sheet that has any.
+
+    A cell is cleaned as a SKU is, and one that could not be a SKU refuses the file.
+    """
+    with _reading(path):
+        kind = format_of(path)
+        if kind in ("json", "xml"):
+            raise Unreadable(f"This is {kind.upper()}, not a table. Save it as CSV or xlsx.")
+        with _open_sheets(path, kind, Columns(encoding=encoding)) as sheets:
+            for sheet in sheets:
+                if not sheet.hidden and (lines := list(filled_lines(sheet))):
+                    for number, cells, _ in lines:
+                        yield number, [_cleaned(cell, number) for cell in cells]
+                    return
 
 
 def is_sku_header(text: str) -> bool:
-    return text.strip().casefold() in _HEADERS["sku"]
+    return headers.key(text) in headers.SKU
+
+
+def _cleaned(cell: object, number: int) -> str:
+    text = as_text(cell) and as_sku(cell)
+    if isinstance(text, Fault):
+        raise Unreadable(f"In row {number}, a cell {text.reason}.")
+    return text
+
+
+class _Feed(Protocol):
+    def describe(self, file: IO[bytes], timezone: tzinfo) -> tuple[datetime | None, bool]: ...
+    def read(self, file: IO[bytes], collector: Collector) -> int: ...
+
+
+def _feed(file: IO[bytes]) -> _Feed:
+    from app.sources.formats import commerceml, markup, yml
+
+    root = markup.name_of(markup.root_of(file))
+    if root == "КоммерческаяИнформация":
+        return commerceml
+    if root == "yml_catalog":
+        return yml
+    raise Unreadable(
+        f"This XML starts with {quoted(root)}, so it is neither CommerceML nor YML. "
+        "Export the stock as one of those, or as xlsx, CSV or JSON."
+    )
+
+
+@contextmanager
+def _open_sheets(path: Path, kind: Format, options: Columns) -> Iterator[list[Sheet]]:
+    if kind == "xlsx":
+        from app.sources.formats import xlsx
+
+        with xlsx.open_sheets(path) as sheets:
+            yield sheets
+    elif kind == "xls":
+        from app.sources.formats import xls
+
+        with xls.open_sheets(path, options.encoding) as sheets:
+            yield sheets
+    else:
+        yield [delimited.open_sheet(path, options)]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unreadable(f"Cannot read {path}: {error.strerror or error}.") from error

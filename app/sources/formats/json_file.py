@@ -1,0 +1,131 @@
+"""JSON: a list of records, bare or inside objects. A small body is decoded whole, for speed."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from app.settings.sources import Columns
+from app.sources.formats import limits
+from app.sources.formats.collector import batched
+from app.sources.formats.heading import heads_the_sku
+from app.sources.formats.text import open_text
+from app.sources.formats.wording import listed, quoted, truncated
+from app.sources.read import Unreadable
+
+_WHOLE_BYTES = 8 * limits.MB
+_WHOLE_VALUES = 550_000
+_BLOCK = 64 * 1024
+
+_Lists = dict[str, list[str] | None]
+"""The dotted path of each list, and the keys of its first record; None if it is empty."""
+
+
+def batches(path: Path, options: Columns, items: str | None) -> Iterator[Sequence[Any]]:
+    if path.stat().st_size <= _WHOLE_BYTES:
+        with open_text(path, options.encoding) as file:
+            text = file.read()
+        if text.count(",") + text.count("{") <= _WHOLE_VALUES:
+            lists = dict(_lists_in(_decode(text)))
+            keys = {at: _keys(found[0]) if found else None for at, found in lists.items()}
+            return batched(lists[_choose(keys, options, items)])
+    return _stream(path, options, items)
+
+
+def _decode(text: str) -> object:
+    try:
+        try:
+            return msgspec.json.Decoder(float_hook=Decimal).decode(text)
+        except msgspec.DecodeError:
+            # Slower, but it names the line, and one NaN or broken emoji costs only its record.
+            return json.loads(text, parse_float=Decimal)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        raise truncated("JSON", str(error)) from None
+
+
+def _lists_in(body: object) -> Iterator[tuple[str, list[Any]]]:
+    waiting = [("", body)]
+    for at, value in waiting:
+        if isinstance(value, list):
+            yield at, value
+        elif isinstance(value, dict):
+            waiting += ((f"{at}.{key}" if at else key, inner) for key, inner in value.items())
+
+
+def _keys(record: object) -> list[str]:
+    return list(record) if isinstance(record, dict) else []
+
+
+def _choose(lists: _Lists, options: Columns, items: str | None) -> str:
+    if items in lists:
+        return items
+    filled = {at: keys for at, keys in lists.items() if keys is not None}
+    first_step = (options.sku or "").partition(".")[0]
+    stock = [
+        at
+        for at, keys in filled.items()
+        if any(key == first_step or heads_the_sku(key, options) for key in keys)
+    ]
+    found = stock or list(filled) or list(lists)[:1]
+    if len(found) == 1 and not items:
+        return found[0]
+    if not lists:
+        raise Unreadable(
+            'The JSON holds no list of records. Stock looks like [{"sku": "A-1", "quantity": 5}].'
+        )
+    problem = f"no list at {quoted(items)}" if items else "several lists"
+    mend = f"items = {quoted(found[0])}" if found[0] else "no items line"
+    raise Unreadable(
+        f"The JSON has {problem}; its lists are {listed(at or '(the top)' for at in lists)}. "
+        f"Choose the stock with {mend} under [sources.NAME]."
+    )
+
+
+def _stream(path: Path, options: Columns, items: str | None) -> Iterator[Sequence[Any]]:
+    import ijson
+
+    def parse(coroutine: Callable[..., Any], *prefix: str) -> Iterator[list[Any]]:
+        found = ijson.sendable_list()
+        parser = coroutine(found, *prefix)
+        pending = 0
+        with open_text(path, options.encoding) as file:
+            try:
+                while block := file.read(_BLOCK):
+                    parser.send(block.encode())
+                    pending = 0 if found else pending + len(block)
+                    limits.check_size(pending, limits.RECORD_BYTES, "A record or another value")
+                    yield found[:]
+                    found.clear()
+                parser.close()
+            except (ijson.JSONError, ArithmeticError) as error:
+                raise truncated("JSON", str(error).partition("\n")[0]) from None
+        yield found
+
+    lists = _outline((event for block in parse(ijson.parse_coro) for event in block), items)
+    at = _choose(lists, options, items)
+    return parse(ijson.items_coro, f"{at}.item" if at else "item")
+
+
+def _outline(events: Iterator[tuple[str, str, Any]], items: str | None) -> _Lists:
+    """Stops early where the list to read is beyond doubt."""
+    lists: _Lists = {}
+    for at, event, _ in events:
+        if event != "start_array":
+            continue
+        lists[at] = None
+        if at == (items or ""):
+            break
+        limits.check_count(len(lists), limits.COLUMNS, "lists")
+        keys: list[str] = []
+        record, in_first = f"{at}.item" if at else "item", True
+        for inner, event, value in events:
+            if inner == at:
+                break
+            if in_first and inner == record:
+                lists[at] = keys
+                keys += [value] if event == "map_key" else []
+                in_first = event in ("start_map", "map_key")
+    return lists

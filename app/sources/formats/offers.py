@@ -1,0 +1,58 @@
+"""What CommerceML and YML share: offers with fields, and a time of writing."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, time, tzinfo
+from typing import NamedTuple
+
+from app.sources.formats.collector import Collector, batched
+from app.sources.formats.headers import key
+from app.sources.formats.markup import Element, name_of, text_of
+
+_YEARS = range(2000, 3000)
+
+
+class Stamp(NamedTuple):
+    written_at: datetime | None
+    changes_only: bool
+
+
+class Offer(NamedTuple):
+    sku: str | None
+    figures: Sequence[tuple[str, str | None]]
+    """Each warehouse, or "" for the total, with its quantity as written."""
+
+
+def fields_of(element: Element) -> dict[str, str]:
+    """Its attributes and children that are not blank, by the `key` of their names."""
+    fields = {key(name_of(child)): text_of(child).strip() for child in reversed(element)}
+    fields.update((key(name), value.strip()) for name, value in element.items())
+    return {name: value for name, value in fields.items() if value}
+
+
+def take_offers(offers: Iterable[Offer], collector: Collector) -> int:
+    count = 0
+    for batch in batched(offers):
+        rows = [
+            (number, warehouse, offer.sku, quantity)
+            for number, offer in enumerate(batch, count + 1)
+            for warehouse, quantity in offer.figures
+        ]
+        collector.take("offer", *zip(*rows, strict=True))
+        collector.claim([offer.sku for offer in batch])
+        count += len(batch)
+    return count
+
+
+def parse_time(text: str | None, timezone: tzinfo) -> datetime | None:
+    """None unless it is a real time. A date alone stands for the end of that day."""
+    text = (text or "").strip()
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    if len(text) <= len("2000-01-01"):
+        moment = datetime.combine(moment, time.max)
+    # 1C writes an unset date as the year 1.
+    if moment.year not in _YEARS:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=timezone)
