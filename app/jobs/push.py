@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from app.channels.outcomes import ItemRefused, Outcome, Postponed, Unanswered
-from app.channels.protocol import Warehouses
+from app.channels.protocol import Channel, Figure, Warehouses
 from app.db import dead_letters, runs
 from app.db.engine import transaction
 from app.jobs.account import Account
@@ -71,7 +71,8 @@ def claim(account: Account, run: int | None = None) -> Batch | None:
 def send(account: Account, batch: Batch) -> Reply:
     """No transaction is open meanwhile."""
     channel = account.channel
-    objections = {each: channel.objection(each.figure) for each in batch.claims}
+    most = channel.limits.max_quantity
+    objections = {each: _objection(channel, each.figure, most) for each in batch.claims}
     reply = Reply({each: ItemRefused(reason) for each, reason in objections.items() if reason})
     sending = [each for each in batch.claims if not objections[each]]
     if not sending or time.monotonic() > batch.send_by:
@@ -88,6 +89,12 @@ def send(account: Account, batch: Batch) -> Reply:
         reply.outcomes |= zip(sending, written.outcomes, strict=True)
         reply.cost = written.cost
     return reply
+
+
+def _objection(channel: Channel, figure: Figure, most: int) -> str | None:
+    if figure.quantity > most:
+        return f"{channel.title} takes at most {most:,}; is a barcode in the quantity column?"
+    return channel.objection(figure)
 
 
 def record(account: Account, batch: Batch, reply: Reply) -> int:
