@@ -110,7 +110,7 @@ class Account(Service, ABC):
             "stock": {warehouse: self.stocks(warehouse) for warehouse in self.warehouses},
         }
 
-    def list_offers(self, skus: Iterable[str]) -> None:
+    def list_offers(self, skus: Sequence[str]) -> None:
         with self.lock:
             self._catalogue.add(skus)
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from app.sandbox.faults import Fault
-from app.sandbox.messages import Refusal, Request, json_response
+from app.sandbox.messages import Refusal, Request, Response, json_response
 from app.sandbox.service import Route, Service, Site
 
 _BULKY = ("stock", "orders", "messages")
@@ -21,6 +21,9 @@ class Control(Service):
             Route("GET", "/sandbox/(?P<name>[^/]+)/?", self._show),
             Route("POST", "/sandbox/(?P<name>[^/]+)/(?P<action>[^/]+)", self._do),
         ]
+
+    def settle(self, request: Request, response: Response) -> None:
+        response.body = msgspec.json.format(response.body) + b"\n"
 
     def _overview(self, request: Request) -> Any:
         overview = {}

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, ClassVar, NamedTuple, TypeVar, get_args
+from typing import Any, ClassVar, NamedTuple, TypeVar, get_args, get_type_hints
 
 import msgspec
 
@@ -70,6 +70,12 @@ class Service:
         lanes = sorted({route.lane for route in self.routes})
         if lane is not None and lane not in lanes:
             raise ValueError(f'"{lane}" is no lane here; there are: {", ".join(lanes)}')
+        types = get_type_hints(Fault)
+        for name, value in options.items():
+            try:
+                msgspec.convert(value, types[name])
+            except (KeyError, msgspec.ValidationError):
+                raise ValueError(f"A fault cannot have {name} = {value!r}") from None
         fault = Fault(kind, lane, times, after, **options)
         self._faults.append(fault)
         return fault
@@ -126,15 +132,18 @@ class Service:
     def serve(self, route: Route, request: Request, wire: Wire) -> None:
         request.lane = route.lane
         response = self._answer(route, request, wire)
+        if response is None:
+            wire.drop()
+            return
         match request.fault:
-            case Fault(kind="drip") as fault if response:
+            case Fault(kind="drip") as fault:
                 wire.drip(response, fault)
-            case Fault(kind="cut") if response:
+            case Fault(kind="cut"):
                 wire.cut(response)
             case Fault(kind="lose_reply"):
                 wire.drop()
             case _:
-                wire.send(response) if response else wire.drop()
+                wire.send(response)
 
     def _answer(self, route: Route, request: Request, wire: Wire) -> Response | None:
         try:

@@ -86,7 +86,7 @@ class Wildberries(Account):
             Route("GET", "/api/v3/orders/new", self._new_orders, "orders", {"orders": []}),
             Route("POST", "/api/v3/orders/status", self._statuses, "orders", {"orders": []}),
         ]
-        self.list_offers(offers)
+        self._cards.add(offers)
 
     @property
     def key(self) -> str:
@@ -95,7 +95,7 @@ class Wildberries(Account):
         encoded = (base64.urlsafe_b64encode(msgspec.json.encode(p)).rstrip(b"=") for p in parts)
         return f"{b'.'.join(encoded).decode()}.sandbox-wb-{self.number}-{self._key_number}"
 
-    def list_offers(self, skus: Iterable[str]) -> None:
+    def list_offers(self, skus: Sequence[str]) -> None:
         with self.lock:
             self._cards.add(skus)
 
