@@ -10,8 +10,6 @@ from app.net.failures import Failure
 
 T = TypeVar("T")
 
-# Few enough to fit in any marketplace's burst, so that the trial needs no pacing.
-_MOST_PAGES = 3
 _SAMPLE = 100
 
 
@@ -33,7 +31,7 @@ def try_reads(channel: Channel, warehouses: Warehouses, *, orders: bool) -> Iter
 
 
 def _try_catalogue(channel: Channel, offers: list[Offer]) -> Iterator[Finding]:
-    found, whole = _sample(channel.catalogue)
+    found, whole = _sample(channel.catalogue, pages=2)
     offers += found
     if offers:
         yield Finding("ok", f"The catalogue can be read (offers: {_count(offers, whole)}).")
@@ -47,7 +45,9 @@ def _try_read_back(
     for warehouse in warehouses.values():
         if warehouse.problem:
             continue
-        figures, _ = _sample(partial(channel.read_back, warehouse, [o.offer for o in offers]))
+        figures, _ = _sample(
+            partial(channel.read_back, warehouse, [o.offer for o in offers]), pages=2
+        )
         zeros = sum(not figure.quantity for figure in figures)
         yield Finding(
             "ok",
@@ -60,7 +60,7 @@ def _try_read_back(
 def _try_orders(channel: Channel, warehouses: Warehouses) -> Iterator[Finding]:
     now = datetime.now(UTC)
     query = OrderQuery(now - timedelta(days=1), now, {}, warehouses)
-    lines, whole = _sample(partial(channel.orders, query))
+    lines, whole = _sample(partial(channel.orders, query), pages=6)
     recent = _count({line.order for line in lines}, whole)
     yield Finding("ok", f"Orders can be read (in the last day: {recent}).")
     if unknown := sorted({line.unknown_status for line in lines if line.unknown_status}):
@@ -71,11 +71,11 @@ def _try_orders(channel: Channel, warehouses: Warehouses) -> Iterator[Finding]:
         )
 
 
-def _sample(read: Callable[[Cursor | None], Page[T]]) -> tuple[list[T], bool]:
-    """The first few pages, and whether that was all."""
+def _sample(read: Callable[[Cursor | None], Page[T]], *, pages: int) -> tuple[list[T], bool]:
+    """The first pages, few enough to need no pacing, and whether that was all."""
     items: list[T] = []
     cursor = None
-    for _ in range(_MOST_PAGES):
+    for _ in range(pages):
         page = read(cursor)
         items += page.items
         if (cursor := page.next) is None:

@@ -75,11 +75,12 @@ def read_orders(api: OzonApi, query: OrderQuery, cursor: Cursor | None) -> Page[
         postings, token = page.postings, page.token
     postings = [each for each in postings if each.delivery_method.warehouse_id in query.warehouses]
 
-    # A split parent frees its units, so it is told of only with its children, which hold them.
-    parents = [each for each in postings if each.status == _SPLIT and each.order_number]
+    lines = [line for each in postings for line in _lines(each, query)]
     if "order_numbers" in walk.leg:
-        parents = []
-    lines = [line for each in postings if each not in parents for line in _lines(each, query)]
+        return walk.page(lines, token)
+    # A split parent frees its units. Its children hold them, and neither filter is sure to find
+    # those, so they are asked for by their order's number.
+    parents = [each for each in postings if each.status == _SPLIT and each.order_number]
     return walk.page(lines, token, then=_families(parents, query))
 
 

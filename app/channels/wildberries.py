@@ -83,7 +83,7 @@ class Wildberries:
         self._config = config
         self._api = WildberriesApi(config, timers)
         claims = self._api.claims
-        self.account = f"wildberries:{(claims and claims.sid) or config.warehouses[0].id}"
+        self.account = f"wildberries:{(claims and claims.sid) or ''}"
         shared, reads = config.requests_per_minute, config.reads_per_minute
         if claims and claims.acc == _BASE_TOKEN:
             shared = min(shared, 150)

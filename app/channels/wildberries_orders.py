@@ -19,7 +19,6 @@ from app.channels.wildberries_api import TITLE, WildberriesApi
 
 _PAGE = 1000
 _LISTED_FOR = timedelta(days=88)
-_USUAL_HANDOVER = timedelta(days=2)
 _SHIPPED = (
     *("sorted", "sold", "ready_for_pickup", "postponed_delivery"),
     *("accepted_by_carrier", "sent_to_carrier", "delivering_by_carrier"),
@@ -72,7 +71,7 @@ def read_orders(api: WildberriesApi, query: OrderQuery, cursor: Cursor | None) -
         case {"period": period, "changed": changed}:
             orders, token = _list(api, period, walk, query)
             known = {each.id: each for each in msgspec.convert(changed, list[_Status])}
-            lines = [_line(order, known[order.id], query) for order in orders if order.id in known]
+            lines = [_line(order, known[order.id]) for order in orders if order.id in known]
             return walk.page(lines, token)
         case {"period": period}:
             orders, token = _list(api, period, walk, query)
@@ -80,7 +79,7 @@ def read_orders(api: WildberriesApi, query: OrderQuery, cursor: Cursor | None) -
         case {"listed": listed}:
             orders = msgspec.convert(listed, list[_Order])
             known = {each.id: each for each in _statuses(api, [order.id for order in orders])}
-            return walk.page([_line(o, known.get(o.id, _Status(o.id)), query) for o in orders])
+            return walk.page([_line(o, known.get(o.id, _Status(o.id))) for o in orders])
         case {"open": ids}:
             changed = [status for status in _statuses(api, ids) if status.state != "open"]
             return walk.page([], then=_look_up(changed, query))
@@ -140,11 +139,7 @@ def _statuses(api: WildberriesApi, ids: list[int]) -> list[_Status]:
     return decode(TITLE, reply, _Statuses).orders
 
 
-def _line(order: _Order, status: _Status, query: OrderQuery) -> OrderLine:
-    shipped_at = None
-    if status.state == "shipped" and query.since is None:
-        # No time is given. Without this guess a month of old orders would count as just shipped.
-        shipped_at = min(order.createdAt + _USUAL_HANDOVER, query.until)
+def _line(order: _Order, status: _Status) -> OrderLine:
     words = quote("/".join(filter(None, (status.supplierStatus, status.wbStatus))))
     return OrderLine(
         order=str(order.id),
@@ -153,6 +148,5 @@ def _line(order: _Order, status: _Status, query: OrderQuery) -> OrderLine:
         quantity=1,
         state=status.state or "open",
         made_at=order.createdAt,
-        shipped_at=shipped_at,
         unknown_status=words if words and not status.state else None,
     )

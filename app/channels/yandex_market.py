@@ -96,9 +96,7 @@ class YandexMarket:
     def __init__(self, config: YandexMarketSettings, timers: Timers) -> None:
         self._config = config
         self._api = YandexMarketApi(config, timers)
-        self.account = (
-            f"yandex_market:{config.business_id or f'warehouse {config.warehouses[0].id}'}"
-        )
+        self.account = f"yandex_market:{config.business_id or ''}"
         reads = config.reads_per_minute
         self.limits = Limits(
             {
