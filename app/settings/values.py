@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import unquote, unquote_plus, urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -20,6 +20,10 @@ from app.redaction import protect
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*(ms|sec|min|s|m|h|d)\s*")
+_LONGEST = timedelta(days=36500)
+_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|auth|sig|hash", re.IGNORECASE)
+_OPAQUE = re.compile(r"(?=.*\d)[\w.~+/=-]{16,}", re.ASCII)
+_PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
 
 
 class Section(BaseModel):
@@ -48,7 +52,27 @@ def parse_duration(value: object) -> timedelta:
     if not text or _DURATION_PART.sub("", text):
         raise ValueError(f'"{value}" is not a duration; write it like "30s", "15m", "2h" or "1d"')
     parts = _DURATION_PART.findall(text)
-    return timedelta(seconds=sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts))
+    seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts)
+    if seconds > _LONGEST.total_seconds():
+        raise ValueError(f'"{value}" is too long; the most is "{_LONGEST.days}d"')
+    return timedelta(seconds=seconds)
+
+
+def protect_if_secret(name: str, value: str) -> None:
+    """For values of no declared kind: masking them all would garble warehouse names and such."""
+    if _SECRET_NAME.search(name) or _OPAQUE.fullmatch(value):
+        protect(value)
+
+
+def protect_url(url: str) -> None:
+    """Have the password and the keys in an address masked, as written and as they are meant."""
+    parts = urlsplit(url)
+    protect(parts.password or "")
+    protect(unquote(parts.password or ""))
+    for pair in parts.query.split("&"):
+        name, _, value = pair.partition("=")
+        protect_if_secret(name, value)
+        protect_if_secret(name, unquote_plus(value))
 
 
 def _parse_address(value: object) -> Address:
@@ -74,25 +98,54 @@ def _protected(secret: SecretStr) -> SecretStr:
     return SecretStr(value)
 
 
-def _web_address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("must start with http:// or https:// and name a host")
-    protect(parts.password or "")
+def _protected_after_scheme(header: SecretStr) -> SecretStr:
+    """A service that quotes a token back leaves out the "Bearer" before it."""
+    protect(header.get_secret_value().partition(" ")[2].strip())
+    return header
+
+
+def _address(url: str, schemes: tuple[str, ...]) -> str:
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        raise ValueError(
+            "has no valid host and port; in a password, write / as %2F, # as %23 and ? as %3F"
+        ) from None
+    if parts.scheme not in schemes or not parts.hostname:
+        starts = " or ".join(f"{scheme}://" for scheme in schemes)
+        raise ValueError(f"must start with {starts} and name a host")
+    protect_url(url)
     return url
 
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
+def beside_config(path: Path, info: ValidationInfo) -> Path:
+    text = str(path)
+    if re.search(r"[\x00-\x1f]", text):
+        raise ValueError(
+            "has a backslash, which double quotes turn into another character; "
+            'write it with forward slashes, like "exports/new.csv"'
+        )
+    if re.match(r"[A-Za-z]:[\\/]|\\\\", text):
+        raise ValueError(
+            "is a Windows path; give the file's place on the machine that runs stocksync, "
+            'like "exports/stock.xlsx"'
+        )
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    try:
+        return folder / Path(text.strip().replace("\\", "/")).expanduser()
+    except RuntimeError:
+        raise ValueError("starts with ~ but names no user's home folder") from None
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 Interval = Annotated[Duration, AfterValidator(_above_zero)]
 Secret = Annotated[SecretStr, AfterValidator(_protected)]
-Url = Annotated[str, AfterValidator(_web_address)]
+Header = Annotated[Secret, AfterValidator(_protected_after_scheme)]
+Url = Annotated[str, AfterValidator(lambda url: _address(url, ("http", "https")))]
+Proxy = Annotated[str, AfterValidator(lambda url: _address(url, _PROXY_SCHEMES))]
 Listen = Annotated[Address, BeforeValidator(_parse_address)]
-LocalPath = Annotated[Path, AfterValidator(_beside_config)]
+LocalPath = Annotated[Path, AfterValidator(beside_config)]
 Count = Annotated[int, Field(ge=0, le=2_000_000_000)]
 Text = Annotated[str, Field(min_length=1)]
 
