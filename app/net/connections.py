@@ -13,12 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from requests import PreparedRequest, Response, certs
+from requests import PreparedRequest, Response
 from requests.adapters import HTTPAdapter
-from requests.utils import get_environ_proxies, select_proxy
+from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_proxy
 from urllib3.connection import HTTPConnection
 
 from app.deadlines import Deadline
+from app.net.background import in_background
 from app.net.failures import AccountRefused
 
 # Routers forget a quiet connection without telling either end, and addresses move.
@@ -99,21 +100,11 @@ class _Bounded(HTTPConnection):
         self._opened_at = time.monotonic()
 
     def _new_conn(self) -> socket.socket:
-        # Nothing interrupts a name lookup, so it runs in a thread that can be left behind.
-        opened: Future[socket.socket] = Future()
-        open_socket = super()._new_conn
-
-        def attempt() -> None:
-            try:
-                opened.set_result(open_socket())
-            except Exception as error:
-                opened.set_exception(error)
-
-        threading.Thread(target=attempt, name="connect", daemon=True).start()
+        opened = in_background(super()._new_conn)
         try:
             sock = opened.result(self._connecting.remaining_seconds)
         except TimeoutError:
-            opened.add_done_callback(lambda late: late.exception() or late.result().close())
+            opened.add_done_callback(_close_late)
             raise
         self._connecting.watch(sock.fileno())
         return sock
@@ -137,6 +128,11 @@ class _Bounded(HTTPConnection):
         if _thread.call.deadline.remaining_seconds <= 0:
             raise TimeoutError
         super().send(data)
+
+
+def _close_late(opened: Future[socket.socket]) -> None:
+    if opened.exception() is None:
+        opened.result().close()
 
 
 @functools.cache
@@ -167,7 +163,7 @@ class _Adapter(HTTPAdapter):
         host, pool = super().build_connection_pool_key_attributes(*args, **kwargs)
         if host["scheme"] != "https":
             return host, pool
-        bundle = next(filter(None, map(os.environ.get, _CA_VARIABLES)), None) or certs.where()
+        bundle = next(filter(None, map(os.environ.get, _CA_VARIABLES)), DEFAULT_CA_BUNDLE_PATH)
         return host, {**pool, "ssl_context": _trusting(bundle)}
 
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:

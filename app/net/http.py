@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException, IncompleteRead, RemoteDisconnected
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
@@ -45,6 +45,10 @@ _FAULTS = (
 
 class TooLarge(TryAgain):
     """The reply, once unpacked, is past `max_bytes`."""
+
+
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> object: ...
 
 
 class Origin(NamedTuple):
@@ -111,7 +115,7 @@ def request(
     total_seconds: float | None = None,
     max_bytes: int = MAX_BYTES,
     proxy: str | None = None,
-    into: IO[bytes] | None = None,
+    into: Sink | None = None,
 ) -> Reply:
     """The whole reply, whatever its status; with `into`, a 2xx body is written there instead.
 
@@ -202,7 +206,7 @@ def _redirected(outgoing: PreparedRequest, response: Response) -> PreparedReques
     return _prepare(str(outgoing.method), url, {}) if reads and origin(url) else None
 
 
-def _receive(response: Response, into: IO[bytes] | None, max_bytes: int) -> Reply:
+def _receive(response: Response, into: Sink | None, max_bytes: int) -> Reply:
     body = io.BytesIO()
     if into is None or not 200 <= response.status_code < 300:
         into, max_bytes = body, max_bytes if into is None else MAX_BYTES
