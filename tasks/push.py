@@ -29,7 +29,7 @@ def push(channel: str, run: int | None = None) -> int:
 
 @celery.task(name="tasks.finish", base=Task)
 def finish(channel: str, run: int, error: str | None = None) -> None:
-    with transaction() as db:
+    with transaction(prepare=True) as db:
         runs.end(db, run, error=error)
     settings = current()
     advance(settings, settings.channels.keys() & {channel})
@@ -47,7 +47,7 @@ def advance(settings: Settings, channels: Collection[str]) -> None:
     """Send whatever can be done now."""
     for release in top_up(settings, channels):
         _send_chord(release)
-    with transaction() as db:
+    with transaction(prepare=True) as db:
         due = jobs.due(db)
     for job in due:
         trigger.send(job.task, job.name, tick=False)

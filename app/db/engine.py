@@ -3,14 +3,15 @@
 import os
 import select
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import psycopg2
-from sqlalchemy import Connection, CursorResult, Engine, create_engine, event, exc, text
+from sqlalchemy import Engine, PoolProxiedConnection, create_engine, event, exc
 
+from app.db import statements
 from app.deadlines import Deadline
 from app.errors import Problem
 from app.redaction import redact
@@ -28,12 +29,12 @@ _SESSION = {
     "timezone": "UTC",
     "jit": "off",
     "work_mem": "16MB",
+    "random_page_cost": "1.1",
+    "plan_cache_mode": "force_generic_plan",
     # Neither a frozen client nor one that has given up may keep its locks.
     "idle_in_transaction_session_timeout": "20s",
     "client_connection_check_interval": "2s",
 }
-
-_statement = lru_cache(maxsize=None)(text)
 
 
 class DatabaseDown(Problem):
@@ -41,27 +42,35 @@ class DatabaseDown(Problem):
 
 
 class Transaction:
-    """Runs SQL with `:name` parameters."""
+    """Runs SQL with `:name` parameters, on the driver's own cursor: a push has a dozen statements
+    and SQLAlchemy's handling of each would cost more than PostgreSQL's.
+    """
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: PoolProxiedConnection, *, prepare: bool) -> None:
+        self.cursor: Any = connection.cursor()
+        self._prepare = prepare
+        self._prepared: set[str] = connection.info.setdefault("prepared", set())
 
     def run(self, sql: str, /, **parameters: object) -> int:
         """Returns how many rows it touched."""
-        return self._execute(sql, parameters).rowcount
+        count: int = self._execute(sql, parameters).rowcount
+        return count
 
     def all(self, sql: str, /, **parameters: object) -> Sequence[Record]:
-        return self._execute(sql, parameters).all()
+        cursor = self._execute(sql, parameters)
+        record = statements.record_type(tuple(column[0] for column in cursor.description))
+        return list(map(record._make, cursor.fetchall()))
 
     def first(self, sql: str, /, **parameters: object) -> Record:
         """The first row, or None."""
-        return self._execute(sql, parameters).first()
+        return next(iter(self.all(sql, **parameters)), None)
 
     def column(self, sql: str, /, **parameters: object) -> list[Any]:
-        return list(self._execute(sql, parameters).scalars())
+        return [row[0] for row in self._execute(sql, parameters).fetchall()]
 
     def value(self, sql: str, /, **parameters: object) -> Any:
-        return self._execute(sql, parameters).scalar()
+        row = self._execute(sql, parameters).fetchone()
+        return row and row[0]
 
     def now(self) -> datetime:
         now: datetime = self.value("SELECT clock_timestamp()")
@@ -76,38 +85,48 @@ class Transaction:
         self.run("SET LOCAL default_statistics_target = 10")
         self.run(f"ANALYZE (SKIP_LOCKED) {', '.join(tables)}")
 
-    def _execute(self, sql: str, parameters: dict[str, object]) -> CursorResult[Any]:
-        return self.connection.execute(_statement(sql), parameters)
+    def _execute(self, sql: str, parameters: dict[str, object]) -> Any:
+        if self._prepare and not sql.startswith("SET "):
+            statement = statements.prepared(sql, parameters)
+            if statement.execute not in self._prepared:
+                self.cursor.execute(statement.prepare)
+                self._prepared.add(statement.execute)
+            self.cursor.execute(statement.execute, parameters)
+        else:
+            self.cursor.execute(statements.plain(sql), parameters)
+        return self.cursor
 
 
 @contextmanager
-def transaction(seconds: float = USUAL_SECONDS, *, commit: bool = True) -> Iterator[Transaction]:
-    """Commits if the block ends well. Raises `DatabaseDown`."""
+def transaction(
+    seconds: float = USUAL_SECONDS, *, commit: bool = True, prepare: bool = False
+) -> Iterator[Transaction]:
+    """Commits if the block ends well. Raises `DatabaseDown`.
+
+    `prepare` is for small statements that run all day, where planning costs more than the work.
+    """
     deadline = Deadline(seconds)
     try:
-        with engine().connect() as connection, deadline:
-            deadline.watch(connection.connection.fileno())
+        with closing(engine().raw_connection()) as connection, deadline:
+            driver: Any = connection.dbapi_connection
+            deadline.watch(driver.fileno())
             try:
-                yield Transaction(connection)
-            except BaseException:
-                connection.rollback()  # Here, and not on closing, so that the deadline covers it.
-                raise
-            if commit:
-                connection.commit()
-            else:
-                connection.rollback()
-    except (exc.DBAPIError, psycopg2.OperationalError) as error:
+                yield Transaction(connection, prepare=prepare)
+                if commit:
+                    driver.commit()
+            finally:
+                # Here, and not on closing, so that the deadline covers it.
+                with suppress(psycopg2.Error):
+                    driver.rollback()
+                if driver.closed or deadline.fired:
+                    connection.invalidate()
+    except psycopg2.Error as error:
         if deadline.fired:
             raise DatabaseDown(f"PostgreSQL did not answer within {seconds:g} s") from None
-        cause = getattr(error, "orig", error)
-        if isinstance(cause, psycopg2.OperationalError) or _lost_connection(error):
-            reason = str(cause).strip().partition("\n")[0]
+        if isinstance(error, psycopg2.OperationalError) or driver.closed:
+            reason = str(error).strip().partition("\n")[0]
             raise DatabaseDown(redact(f"PostgreSQL cannot be used: {reason}")) from None
         raise
-
-
-def _lost_connection(error: Exception) -> bool:
-    return isinstance(error, exc.DBAPIError) and error.connection_invalidated
 
 
 def engine() -> Engine:
@@ -121,10 +140,11 @@ def _engine_for(url: str) -> Engine:
         pool_size=2,
         pool_timeout=USUAL_SECONDS,
         pool_use_lifo=True,
-        hide_parameters=True,
+        pool_reset_on_return=None,
         connect_args={
             "connect_timeout": 5,
             "application_name": "stocksync",
+            "client_encoding": "utf8",
             "options": " ".join(f"-c {name}={value}" for name, value in _SESSION.items()),
         },
     )

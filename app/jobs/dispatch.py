@@ -30,7 +30,7 @@ class Release(NamedTuple):
 
 def top_up(settings: Settings, channels: Collection[str]) -> Iterator[Release]:
     """Each release is committed before it is yielded. One that is never sent just expires."""
-    with transaction() as db:
+    with transaction(prepare=True) as db:
         waiting = db.column(
             """
             SELECT DISTINCT channel FROM warehouses, LATERAL (
@@ -48,7 +48,7 @@ def top_up(settings: Settings, channels: Collection[str]) -> Iterator[Release]:
 
 def _top_up(account: Account) -> Release | None:
     gate, size = account.gate("write"), account.channel.limits.batch_size
-    with transaction() as db:
+    with transaction(prepare=True) as db:
         db.lock(f"dispatch/{account.name}")
         state = gate.look(db)
         if state.blocked:

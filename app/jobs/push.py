@@ -52,7 +52,7 @@ def claim(account: Account, run: int | None = None) -> Batch | None:
     give_up_at = time.monotonic() + _PATIENCE_SECONDS
     while True:
         send_by = time.monotonic() + (timers.lease - timers.call).total_seconds()
-        with transaction() as db:
+        with transaction(prepare=True) as db:
             state = gate.look(db, lock=True)
             wait = 0 if state.blocked else gate.wait_seconds(state)
             if not wait or time.monotonic() + wait > give_up_at:
@@ -106,7 +106,7 @@ def record(account: Account, batch: Batch, reply: Reply) -> int:
         effect = effects.of_failure(reply.failure, config.item_cooldown)
         results += [(each, effect) for each in batch.claims if each not in reply.outcomes]
 
-    with transaction(account.timers.lease.total_seconds()) as db:
+    with transaction(account.timers.lease.total_seconds(), prepare=True) as db:
         records.record(
             db,
             account.name,

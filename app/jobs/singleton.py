@@ -31,12 +31,12 @@ def run(settings: Settings, job: Job, work: Work, *, tick: bool) -> None:
     problem waits for a gate or a person, and is recorded on the job.
     """
     if tick:
-        with transaction() as db:
+        with transaction(prepare=True) as db:
             jobs.tick(db, job)
     with singleton("/".join(job), settings.timers.lock) as alone:
         if not alone:
             return  # The request stands, and makes the job due when this run ends.
-        with transaction() as db:
+        with transaction(prepare=True) as db:
             turn = jobs.start(db, job, rest=settings.timers.lock)
         if turn is not None:
             _take_turn(settings, job, work, turn)
@@ -46,20 +46,20 @@ def _take_turn(settings: Settings, job: Job, work: Work, turn: Record) -> None:
     try:
         work(settings, turn)
     except Superseded:
-        with transaction() as db:
+        with transaction(prepare=True) as db:
             jobs.request(db, job)
     except Exception as error:
         expected = isinstance(error, Problem)
         reason = redact(str(error) if expected else f"{type(error).__name__}: {error}")
         rest = settings.timers.retry if expected else settings.timers.gate_closed
-        with transaction() as db:
+        with transaction(prepare=True) as db:
             jobs.finish(db, turn, error=reason, rest=rest)
         if not expected or isinstance(error, TryAgain | GaveUp | DatabaseDown):
             raise
         if reason != turn.error:
             log.warning("%s", reason)
     else:
-        with transaction() as db:
+        with transaction(prepare=True) as db:
             jobs.finish(db, turn, error=None, rest=timedelta())
             dead_letters.close(db, job.task, job.name)
 

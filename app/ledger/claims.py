@@ -59,7 +59,7 @@ def claim(db: Transaction, access: Access, channel: Channel, timers: Timers) -> 
             resend_at = CASE WHEN leased THEN now() + :resend ELSE resend_at END,
             adopting = false, seen = NULL, short_since = NULL,
             seen_on_sale = seen_on_sale AND desired > 0
-        WHERE ctid = ANY(CAST(:places AS tid[]))
+        WHERE ctid = ANY(CAST(CAST(:places AS text[]) AS tid[]))
         RETURNING warehouse, offer, desired, version,
                   CASE WHEN urgency = 0 THEN now() - differs_since END
         """,

@@ -168,7 +168,7 @@ class Gate:
         except Failure as error:
             failure = error
         finally:
-            with transaction() as db:
+            with transaction(prepare=True) as db:
                 problem = self.report(db, permit, failure)
         if isinstance(problem, GaveUp):
             raise problem from failure
@@ -183,7 +183,7 @@ class Gate:
     def _await_permit(self, patience_seconds: float) -> Permit:
         give_up_at = time.monotonic() + patience_seconds
         while True:
-            with transaction() as db:
+            with transaction(prepare=True) as db:
                 state = self.look(db, lock=True)
                 if not (wait := self.wait_seconds(state)):
                     return self.take(db, state)

@@ -24,7 +24,7 @@ _last_digested: tuple[Settings, str] | None = None
 def apply(settings: Settings) -> None:
     """Costs one small query while nothing has changed."""
     digest = _digest([_settings_digest(settings), *map(_file_version, _tables(settings))])
-    with transaction() as db:
+    with transaction(prepare=True) as db:
         if db.value("SELECT digest FROM applied_config") == digest:
             return
     with transaction(BULK_SECONDS) as db:

@@ -1,12 +1,10 @@
 """Stores a read, whole or not at all. Only the rows that changed are written."""
 
-import csv
 import io
 import json
 from collections.abc import Iterable
 from datetime import timedelta
 from itertools import islice
-from typing import Any
 
 from app.db.engine import Record, Transaction
 from app.ledger.locks import lock_for_planning
@@ -169,15 +167,12 @@ def _accept(db: Transaction, source: str) -> None:
 
 
 def _copy(db: Transaction, rows: Iterable[Row]) -> int:
-    cursor: Any = db.connection.connection.cursor()
     remaining = iter(rows)
     count = 0
     while chunk := list(islice(remaining, _ROWS_A_COPY)):
-        text = io.StringIO()
-        csv.writer(text).writerows(chunk)
-        text.seek(0)
-        cursor.copy_expert(
-            "COPY incoming FROM STDIN (FORMAT csv, FORCE_NOT_NULL (warehouse))", text, 1 << 18
-        )
+        # A row holds no control character, so only a backslash needs escaping.
+        text = "".join(map("%s\t%s\t%s\n".__mod__, chunk))
+        text = text.replace("\\", "\\\\").replace("\tNone\n", "\t\\N\n")
+        db.cursor.copy_expert("COPY incoming FROM STDIN", io.BytesIO(text.encode()), 1 << 16)
         count += len(chunk)
     return count

@@ -1,5 +1,6 @@
 """The real plan, claim and record, through any order of changes, faults and late arrivals."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from math import inf
@@ -47,10 +48,8 @@ def test_once_faults_stop_the_marketplace_equals_the_source(shop, wms, ozon, clo
         def record(self, request, reply):
             if not request.recorded:
                 request.recorded = True
-                try:
+                with suppress(TryAgain, GaveUp):
                     push.record(account, request.batch, reply)
-                except (TryAgain, GaveUp):
-                    return
 
         @rule(
             sku=st.sampled_from(SKUS),
@@ -65,9 +64,9 @@ def test_once_faults_stop_the_marketplace_equals_the_source(shop, wms, ozon, clo
 
         @rule()
         def a_subtask_claims(self):
-            if len([each for each in self.requests if not each.recorded]) < 3:
-                if batch := push.claim(account):
-                    self.requests.append(Request(batch, clock()))
+            in_flight = sum(not request.recorded for request in self.requests)
+            if in_flight < 3 and (batch := push.claim(account)):
+                self.requests.append(Request(batch, clock()))
 
         @rule(sku=st.sampled_from(SKUS), refused=st.booleans())
         def the_marketplace_changes_its_mind(self, sku, refused):
