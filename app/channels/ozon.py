@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from msgspec import Struct
-
+from app.channels import ozon_shapes as shapes
 from app.channels.examination import attempt, try_reads
 from app.channels.outcomes import (
     Accepted,
@@ -15,8 +14,8 @@ from app.channels.outcomes import (
     Unanswered,
     WarehouseRefused,
 )
-from app.channels.ozon_api import TITLE, CursorPage, OzonApi
-from app.channels.ozon_orders import read_orders
+from app.channels.ozon_api import TITLE, WRITE_PATH, OzonApi
+from app.channels.ozon_orders import examine_filters, read_orders
 from app.channels.paging import Walk
 from app.channels.protocol import (
     Cursor,
@@ -31,79 +30,17 @@ from app.channels.protocol import (
     Warehouses,
     Written,
 )
-from app.channels.replies import Moment, Rejected, blame, quote
+from app.channels.replies import Rejected, blame, quote
 from app.net.failures import TryAgain
 from app.settings.channels import OzonSettings
 from app.settings.timers import Timers
 
-_WRITE_PATH = "/v2/products/stocks"
 _LONGEST_OFFER = 50
 _PAGE = 1000
 # Three lanes at this pace take 30 of the account's 50 requests a second, so writes always fit.
 _READS_PER_MINUTE = 600
 # Named one by one: the list is of an older method, and a new word must not stop all writes.
 _INACTIVE = ("new", "disabled", "blocked", "disabled_due_to_limit", "error")
-
-
-class _ItemError(Struct):
-    code: str = ""
-    message: str = ""
-
-
-class _Answer(Struct):
-    offer_id: str = ""
-    warehouse_id: int = 0
-    updated: bool = False
-    errors: list[_ItemError] | None = None
-
-
-class _Answers(Struct):
-    result: list[_Answer]
-
-
-class _Stock(Struct):
-    offer_id: str
-    warehouse_id: int
-    free_stock: int
-
-
-class _Stocks(CursorPage):
-    products: list[_Stock]
-
-
-class _Warehouse(Struct):
-    warehouse_id: int
-    name: str = ""
-    status: str = ""
-    pause_at: str | None = None
-
-
-class _Warehouses(CursorPage):
-    warehouses: list[_Warehouse]
-
-
-class _Product(Struct):
-    offer_id: str
-    archived: bool = False
-
-
-class _ProductPage(Struct):
-    items: list[_Product]
-    last_id: str = ""
-    total_items: int = 0
-
-
-class _Products(Struct):
-    result: _ProductPage
-
-
-class _Role(Struct):
-    methods: list[str] = []
-
-
-class _Key(Struct):
-    roles: list[_Role]
-    expires_at: Moment | None = None
 
 
 class Ozon:
@@ -137,7 +74,7 @@ class Ozon:
             for warehouse, offer, quantity in figures
         ]
         try:
-            rows = self._api.post(_WRITE_PATH, {"stocks": stocks}, _Answers).result
+            rows = self._api.post(WRITE_PATH, {"stocks": stocks}, shapes.Answers).result
         except Rejected as rejected:
             if rejected.reply.status != 400:
                 raise
@@ -154,19 +91,24 @@ class Ozon:
     ) -> Page[Figure]:
         walk = Walk.resume(cursor)
         body = {"offer_id": offers, "limit": _PAGE, "cursor": walk.token or ""}
-        page = self._api.post("/v2/product/info/stocks-by-warehouse/fbs", body, _Stocks)
+        page = self._api.post("/v2/product/info/stocks-by-warehouse/fbs", body, shapes.Stocks)
         rows = (row for row in page.products if row.warehouse_id == warehouse.id)
         return walk.page([Figure(warehouse.id, r.offer_id, r.free_stock) for r in rows], page.token)
 
     def warehouses(self, cursor: Cursor | None) -> Page[Warehouse]:
         walk = Walk.resume(cursor)
         body = {"limit": 200, "cursor": walk.token or ""}
-        page = self._api.post("/v2/warehouse/list", body, _Warehouses)
+        page = self._api.post("/v2/warehouse/list", body, shapes.WarehouseRows)
         return walk.page([_warehouse(row) for row in page.warehouses], page.token)
 
     def catalogue(self, cursor: Cursor | None) -> Page[Offer]:
-        walk = Walk.resume(cursor)
+        walk = Walk.resume(cursor, lambda: [{"seen": 0, "more": False}])
         page = self._products("ALL", walk.token or "", _PAGE)
+        # An empty page is the only sign of the end, so one that comes too early must not pass.
+        if walk.leg["more"] and not page.items:
+            raise TryAgain(f"Ozon's list of products broke off after {walk.leg['seen']:,}")
+        seen = walk.leg["seen"] + len(page.items)
+        walk.leg.update(seen=seen, more=len(page.items) == _PAGE and seen < page.total_items)
         offers = [Offer(row.offer_id, (row.offer_id,)) for row in page.items if not row.archived]
         return walk.page(offers, page.last_id if page.items and page.last_id else None)
 
@@ -175,26 +117,28 @@ class Ozon:
 
     def key_expiry(self) -> datetime | None:
         try:
-            return self._api.post("/v1/roles", None, _Key).expires_at
+            return self._api.post("/v1/roles", None, shapes.Key).expires_at
         except Rejected:
             return None  # Syncing does not need this method.
 
     def examine(self, warehouses: Warehouses) -> Iterator[Finding]:
         yield from attempt("Key", self._examine_key())
         yield from try_reads(self, warehouses, orders=self._config.orders)
+        if self._config.orders:
+            yield from attempt("Order filters", examine_filters(self._api))
         yield from attempt("Archive", self._examine_archive())
         for warehouse in warehouses.values():
-            if warehouse.route.get("paused"):
-                yield Finding("warning", f"Warehouse {warehouse.id} is paused on Ozon.")
+            if remark := warehouse.route.get("remark"):
+                yield Finding("warning", f"Warehouse {warehouse.id} {remark}; it is written to.")
 
     def _examine_key(self) -> Iterator[Finding]:
-        roles = self._api.post("/v1/roles", None, _Key).roles
-        if any(_WRITE_PATH.startswith(prefix) for role in roles for prefix in role.methods):
+        roles = self._api.post("/v1/roles", None, shapes.Key).roles
+        if any(role.writes_stock for role in roles):
             yield Finding("ok", "The key may write stock.")
         else:
             yield Finding(
                 "error",
-                f"No role of the key names {_WRITE_PATH}, so it cannot write stock. "
+                f"No role of the key names {WRITE_PATH}, so it cannot write stock. "
                 "Put a key with the role Product or Admin in api_key.",
             )
 
@@ -202,12 +146,12 @@ class Ozon:
         if archived := self._products("ARCHIVED", "", 1).total_items:
             yield Finding("ok", f"Archived products take no stock and are left out: {archived:,}.")
 
-    def _products(self, visibility: str, last_id: str, limit: int) -> _ProductPage:
+    def _products(self, visibility: str, last_id: str, limit: int) -> shapes.ProductPage:
         body = {"filter": {"visibility": visibility}, "last_id": last_id, "limit": limit}
-        return self._api.post("/v3/product/list", body, _Products).result
+        return self._api.post("/v3/product/list", body, shapes.Products).result
 
 
-def _outcome(answer: _Answer) -> Outcome:
+def _outcome(answer: shapes.Answer) -> Outcome:
     if not answer.errors:
         return Accepted() if answer.updated else Unanswered()
     said = quote("; ".join(quote(error.code, error.message) for error in answer.errors))
@@ -219,12 +163,15 @@ def _outcome(answer: _Answer) -> Outcome:
     return Postponed() if all(map(_is_cooldown, answer.errors)) else ItemRefused(said)
 
 
-def _is_cooldown(error: _ItemError) -> bool:
+def _is_cooldown(error: shapes.ItemError) -> bool:
     text = f"{error.code} {error.message}".lower()
     return "too_many_requests" in text or "updated too frequently" in text
 
 
-def _warehouse(row: _Warehouse) -> Warehouse:
-    inactive = row.status.lower() in _INACTIVE
-    problem = f'Ozon gives its status as "{row.status}", not as active' if inactive else None
-    return Warehouse(row.warehouse_id, row.name, problem, {"paused": bool(row.pause_at)})
+def _warehouse(row: shapes.WarehouseRow) -> Warehouse:
+    status = f'has the status "{quote(row.status)}" on Ozon'
+    if row.status.lower() in _INACTIVE:
+        return Warehouse(row.warehouse_id, row.name, f"It {status}, and is not active")
+    remark = None if row.status.lower() == "created" else f"{status}, which stocksync does not know"
+    route = {"remark": "is paused on Ozon" if row.pause_at else remark}
+    return Warehouse(row.warehouse_id, row.name, route=route)

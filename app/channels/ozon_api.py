@@ -13,6 +13,7 @@ from app.settings.timers import Timers
 T = TypeVar("T")
 
 TITLE = "Ozon"
+WRITE_PATH = "/v2/products/stocks"
 
 _NEW_KEY = "Make a new key in the seller's account, and put it in api_key."
 _MENDS = {

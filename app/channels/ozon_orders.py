@@ -5,6 +5,7 @@ A poll asks for the postings made in the period, then for older ones whose statu
 
 import random
 from collections import Counter
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -12,7 +13,7 @@ from msgspec import Struct
 
 from app.channels.ozon_api import CursorPage, OzonApi
 from app.channels.paging import LONGEST_PERIOD, Leg, Walk, batches, periods
-from app.channels.protocol import Cursor, OrderLine, OrderQuery, OrderState, Page
+from app.channels.protocol import Cursor, Finding, OrderLine, OrderQuery, OrderState, Page
 from app.channels.replies import Moment, Rejected, quote
 
 _OPEN = (
@@ -70,8 +71,7 @@ def read_orders(api: OzonApi, query: OrderQuery, cursor: Cursor | None) -> Page[
         postings, token = _get(api, walk.leg), None
     else:
         wanted = walk.leg | {"warehouse_ids": [str(id) for id in query.warehouses]}
-        body = {"filter": wanted, "limit": _PAGE, "cursor": walk.token or "", "sort_dir": "ASC"}
-        page = api.post("/v4/posting/fbs/list", body, _Postings)
+        page = _list(api, wanted, walk.token or "")
         postings, token = page.postings, page.token
     postings = [each for each in postings if each.delivery_method.warehouse_id in query.warehouses]
 
@@ -82,6 +82,25 @@ def read_orders(api: OzonApi, query: OrderQuery, cursor: Cursor | None) -> Page[
     # those, so they are asked for by their order's number.
     parents = [each for each in postings if each.status == _SPLIT and each.order_number]
     return walk.page(lines, token, then=_families(parents, query))
+
+
+def examine_filters(api: OzonApi) -> Iterator[Finding]:
+    """A posting made today must pass the filters that polls rely on."""
+    now = datetime.now(UTC)
+    today = _made(now - timedelta(days=1), now + timedelta(hours=1))
+    if not (postings := _list(api, today).postings):
+        return
+    changed = {"from": today["since"], "to": today["to"]}
+    filters = {"last_changed_status_date": changed, "order_numbers": [postings[0].order_number]}
+    found = {each.posting_number for each in _list(api, today | filters).postings}
+    if postings[0].posting_number in found:
+        yield Finding("ok", "Ozon finds a posting by its last change and by its order's number.")
+    else:
+        yield Finding(
+            "warning",
+            "Ozon does not find a recent posting by its last change and its order's number. "
+            "Shipments and cancellations may be seen late, and their units stay off sale.",
+        )
 
 
 def _plan(query: OrderQuery) -> list[Leg]:
@@ -110,6 +129,11 @@ def _families(parents: list[_Posting], query: OrderQuery) -> list[Leg]:
         for some in batches(parents, _PAGE)
         for period in periods(min(_made_at(each, query) for each in some), end)
     ]
+
+
+def _list(api: OzonApi, wanted: Leg, cursor: str = "") -> _Postings:
+    body = {"filter": wanted, "limit": _PAGE, "cursor": cursor, "sort_dir": "ASC"}
+    return api.post("/v4/posting/fbs/list", body, _Postings)
 
 
 def _get(api: OzonApi, body: Leg) -> list[_Posting]:

@@ -35,7 +35,7 @@ from app.channels.yandex_market_api import (
     YandexMarketApi,
     messages,
 )
-from app.channels.yandex_market_orders import read_orders
+from app.channels.yandex_market_orders import examine_places, read_orders
 from app.channels.yandex_market_warehouses import Route, read_warehouses
 from app.settings.channels import YandexMarketSettings
 from app.settings.timers import Timers
@@ -183,6 +183,8 @@ class YandexMarket:
                 "ok", f"Warehouse {warehouse.id} is written {way}: the business {groups} groups."
             )
         yield from try_reads(self, warehouses, orders=self._config.orders)
+        if self._config.orders and warehouses:
+            yield from attempt("Order warehouses", examine_places(self._api, warehouses))
 
     def _examine_key(self) -> Iterator[Finding]:
         token = self._api.call("POST", "/v2/auth/token", None, Result[_Token]).result

@@ -1,13 +1,21 @@
 """Yandex Market's orders: those changed in the period, and by id the open ones it leaves out."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime, time, timedelta, timezone
 
 from msgspec import Struct
 
 from app.channels.paging import LONGEST_PERIOD, Leg, Walk, batches, periods
-from app.channels.protocol import Cursor, OrderLine, OrderQuery, OrderState, Page
+from app.channels.protocol import (
+    Cursor,
+    Finding,
+    OrderLine,
+    OrderQuery,
+    OrderState,
+    Page,
+    Warehouses,
+)
 from app.channels.replies import Moment, quote
 from app.channels.yandex_market_api import Paged, YandexMarketApi
 from app.channels.yandex_market_warehouses import Route
@@ -63,6 +71,10 @@ class _Order(Struct):
     delivery: _Delivery | None = None
     fake: bool = False
 
+    @property
+    def warehouse(self) -> str:
+        return str(self.delivery and self.delivery.warehouseId)
+
 
 class _Orders(Paged):
     orders: list[_Order]
@@ -72,10 +84,8 @@ def read_orders(api: YandexMarketApi, query: OrderQuery, cursor: Cursor | None) 
     if not query.warehouses:
         return Page([])
     walk = Walk.resume(cursor, lambda: _plan(query))
-    routes = {id: Route.of(warehouse) for id, warehouse in query.warehouses.items()}
-    path = f"/v1/businesses/{next(iter(routes.values())).business}/orders"
-    body = {"programTypes": ["FBS", "EXPRESS", "DBS"], "fake": False, **walk.leg}
-    page = api.call("POST", path, body, _Orders, limit=_PAGE, pageToken=walk.token)
+    routes = _routes(query.warehouses)
+    page = _list(api, routes, walk.leg, walk.token)
     lines = [
         line
         for order in page.orders
@@ -83,6 +93,35 @@ def read_orders(api: YandexMarketApi, query: OrderQuery, cursor: Cursor | None) 
         for line in _lines(order, warehouse, query)
     ]
     return walk.page(lines, page.token)
+
+
+def examine_places(api: YandexMarketApi, warehouses: Warehouses) -> Iterator[Finding]:
+    """Whether recent orders name a warehouse or a shop that is in the list of warehouses."""
+    routes = _routes(warehouses)
+    first, route = next(iter(routes.items()))
+    orders = _list(api, routes, {}).orders
+    listed = {str(id) for id in (*route.members, *route.other_members)}
+    shops = {*route.campaigns, *route.other_campaigns}
+    if astray := sum(o.warehouse not in listed and o.campaignId not in shops for o in orders):
+        yield Finding(
+            "warning",
+            f"Of {len(orders)} recent orders, {astray} name no warehouse or shop that Yandex "
+            f"Market lists. Such orders are counted against warehouse {first}.",
+        )
+    elif orders:
+        yield Finding("ok", "Recent orders can be traced to their warehouses.")
+
+
+def _routes(warehouses: Warehouses) -> dict[int, Route]:
+    return {id: Route.of(warehouses[id]) for id in sorted(warehouses)}
+
+
+def _list(
+    api: YandexMarketApi, routes: Mapping[int, Route], wanted: Leg, token: str | None = None
+) -> _Orders:
+    path = f"/v1/businesses/{next(iter(routes.values())).business}/orders"
+    body = {"programTypes": ["FBS", "EXPRESS", "DBS"], "fake": False, **wanted}
+    return api.call("POST", path, body, _Orders, limit=_PAGE, pageToken=token)
 
 
 def _plan(query: OrderQuery) -> list[Leg]:
@@ -112,12 +151,11 @@ def _day(moment: datetime) -> str:
 
 def _warehouse(order: _Order, routes: Mapping[int, Route]) -> int | None:
     """Which of ours it draws on. That it names a listed warehouse is not promised."""
-    named = str(order.delivery and order.delivery.warehouseId)
     first, any_route = next(iter(routes.items()))
     for id, route in routes.items():
-        if named in map(str, route.members):
+        if order.warehouse in map(str, route.members):
             return id
-    if named in map(str, any_route.other_members):
+    if order.warehouse in map(str, any_route.other_members):
         return None
     for id, route in routes.items():
         if order.campaignId in route.campaigns:
