@@ -41,6 +41,7 @@ def upgrade() -> None:
         sa.Column("key_expires_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("listed_skus", sa.BigInteger(), nullable=True),
         sa.Column("unlisted_skus", sa.BigInteger(), nullable=True),
+        sa.Column("first_unlisted", postgresql.ARRAY(sa.Text(collation="C")), nullable=True),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
@@ -87,13 +88,14 @@ def upgrade() -> None:
         sa.Column("warehouse", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("offer", sa.Text(collation="C"), autoincrement=False, nullable=False),
         sa.Column("kind", sa.Text(collation="C"), autoincrement=False, nullable=False),
+        sa.Column("day", sa.Date(), server_default=sa.text("CURRENT_DATE"), nullable=False),
         sa.Column("expected", sa.BigInteger(), nullable=False),
         sa.Column("seen", sa.BigInteger(), nullable=False),
         sa.Column("times", sa.BigInteger(), server_default=sa.text("1"), nullable=False),
         sa.Column(
             "at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
         ),
-        sa.PrimaryKeyConstraint("channel", "warehouse", "offer", "kind"),
+        sa.PrimaryKeyConstraint("channel", "warehouse", "offer", "kind", "day"),
     )
     op.create_index("differences_by_time", "differences", ["at"], unique=False)
     op.create_table(
@@ -354,6 +356,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("channel", "order_id", "offer", name="order_lines_once"),
     )
+    op.create_index("order_lines_by_time", "order_lines", ["made_at"], unique=False)
     op.create_index(
         "order_lines_unsettled",
         "order_lines",
@@ -501,10 +504,11 @@ def upgrade() -> None:
         sa.Column("matched_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("falls_from", sa.DateTime(timezone=True), nullable=True),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("judged_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("fell_when_made", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.ForeignKeyConstraint(["line"], ["order_lines.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("line", "source", "sku"),
     )
-    op.create_index("reservations_by_due", "reservations", ["source", "due_at"], unique=False)
     op.create_index(
         "reservations_held",
         "reservations",
@@ -518,7 +522,6 @@ def downgrade() -> None:
     op.drop_index(
         "reservations_held", table_name="reservations", postgresql_where=sa.text("held > 0")
     )
-    op.drop_index("reservations_by_due", table_name="reservations")
     op.drop_table("reservations")
     op.drop_index("writes_by_time", table_name="writes")
     op.drop_table("writes")
@@ -539,6 +542,7 @@ def downgrade() -> None:
     op.drop_index(
         "order_lines_unsettled", table_name="order_lines", postgresql_where=sa.text("NOT settled")
     )
+    op.drop_index("order_lines_by_time", table_name="order_lines")
     op.drop_table("order_lines")
     op.drop_index(
         "offers_with_names", table_name="offers", postgresql_where=sa.text("names IS NOT NULL")
