@@ -1,8 +1,18 @@
 """`[workers]`, `[web]` and `[flower]`: the processes of the service."""
 
-from pydantic import PositiveInt
+from ipaddress import ip_address
+from typing import Self
+
+from pydantic import PositiveInt, model_validator
 
 from app.settings.values import Address, Listen, Secret, Section
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class Workers(Section):
@@ -21,6 +31,15 @@ class Web(Section):
     """Asked for by the page; needed for any address but loopback."""
     hook_token: Secret | None = None
     """Turns `POST /hooks/sync` on; callers send it as `Authorization: Bearer ...`."""
+
+    @model_validator(mode="after")
+    def _closed_to_strangers(self) -> Self:
+        if not self.password and not is_loopback(self.listen.host):
+            raise ValueError(
+                f"the page would be open to others on {self.listen.host}; "
+                "set `password` under [web], or listen on 127.0.0.1"
+            )
+        return self
 
 
 class Flower(Section):
