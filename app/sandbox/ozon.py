@@ -5,51 +5,17 @@ import time
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from functools import partial
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta, Struct, field
+from typing import Any
 
 from app.sandbox.account import Account, Item
 from app.sandbox.faults import Fault
 from app.sandbox.limiters import Window
 from app.sandbox.messages import Refusal, Request, Response, json_response
 from app.sandbox.ozon_postings import Posting, PostingList, describe, posting_number, select
+from app.sandbox.ozon_requests import ProductQuery, StockQuery, WarehouseQuery, Write
 from app.sandbox.service import Route, Site
 
-Position = Annotated[str, Meta(pattern=r"^\d{0,18}$")]
 _RPC_CODES = {400: 3, 401: 16, 403: 7, 404: 5, 409: 10, 429: 8}
-
-
-class _Stock(Struct):
-    warehouse_id: int
-    stock: Annotated[int, Meta(ge=0, le=999_999)]
-    offer_id: Annotated[str, Meta(max_length=50)] = ""
-    product_id: int = 0
-
-
-class _Write(Struct):
-    stocks: Annotated[list[_Stock], Meta(min_length=1, max_length=100)]
-
-
-class _StockQuery(Struct):
-    limit: Annotated[int, Meta(ge=1, le=1000)]
-    offer_id: Annotated[list[str], Meta(min_length=1, max_length=1000)]
-    cursor: Position = ""
-
-
-class _WarehouseQuery(Struct):
-    limit: Annotated[int, Meta(ge=1, le=200)]
-    cursor: Position = ""
-
-
-class _ProductFilter(Struct):
-    visibility: Literal["ALL", "ARCHIVED"] = "ALL"
-
-
-class _ProductQuery(Struct):
-    limit: Annotated[int, Meta(ge=1, le=1000)]
-    filter: _ProductFilter = field(default_factory=_ProductFilter)
-    last_id: Position = ""
 
 
 class Ozon(Account):
@@ -154,7 +120,7 @@ class Ozon(Account):
         name = self._catalogue.name
         return [
             Item(row.offer_id or name(row.product_id) or "", row.warehouse_id, row.stock)
-            for row in self.parse(request.body, _Write).stocks
+            for row in self.parse(request.body, Write).stocks
         ]
 
     def _write(self, request: Request) -> Any:
@@ -210,7 +176,7 @@ class Ozon(Account):
         }
 
     def _read_back(self, request: Request) -> Any:
-        query = self.parse(request.body, _StockQuery)
+        query = self.parse(request.body, StockQuery)
         rows = [
             {
                 "offer_id": sku,
@@ -226,7 +192,7 @@ class Ozon(Account):
         return _page("products", rows, query.cursor, query.limit)
 
     def _list_warehouses(self, request: Request) -> Any:
-        query = self.parse(request.body, _WarehouseQuery)
+        query = self.parse(request.body, WarehouseQuery)
         rows = [
             {
                 "warehouse_id": warehouse,
@@ -240,7 +206,7 @@ class Ozon(Account):
         return _page("warehouses", rows, query.cursor, query.limit)
 
     def _list_products(self, request: Request) -> Any:
-        query, catalogue = self.parse(request.body, _ProductQuery), self._catalogue
+        query, catalogue = self.parse(request.body, ProductQuery), self._catalogue
         archived = query.filter.visibility == "ARCHIVED"
         skus = catalogue.page(int(query.last_id or 0), query.limit, archived=archived)
         items = [

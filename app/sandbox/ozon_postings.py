@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from app.sandbox.orders import BUYER_ADDRESS, BUYER_NAME, BUYER_PHONE, Moment, Order, OrderBook
+from app.sandbox.ozon_requests import Position
 
 _STATUSES = {
     "open": "awaiting_packaging",
@@ -33,7 +34,7 @@ class _Filter(Struct):
 class PostingList(Struct):
     filter: _Filter
     limit: Annotated[int, Meta(ge=1, le=100)]
-    cursor: Annotated[str, Meta(pattern=r"^\d{0,18}$")] = ""
+    cursor: Position = ""
     sort_dir: Literal["ASC"] = "ASC"
 
 
