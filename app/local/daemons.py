@@ -41,8 +41,7 @@ class PidFile:
             )
         process = psutil.Process(child.pid)
         self._path.write_text(self._describe(process))
-        # PostgreSQL would take an unreaped predecessor for a living one.
-        threading.Thread(target=child.wait, daemon=True).start()
+        threading.Thread(target=child.wait, daemon=True).start()  # Or it would end as a zombie.
         return process
 
     def _describe(self, process: psutil.Process) -> str:

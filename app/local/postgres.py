@@ -3,15 +3,17 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from app.local.daemons import is_root
+from app.local.daemons import is_alive, is_root
 from app.local.installation import POSTGRES_MAJOR, executable
 from app.local.server import LOOPBACK, Server, unprivileged
 
 USER = DATABASE = "stocksync"
+_LOCK = "postmaster.pid"
 
 # For a small machine with an SSD. `fsync` and `synchronous_commit` keep their safe defaults.
 _TUNING = {
@@ -39,6 +41,7 @@ class Postgres(Server):
         return self.home / f"postgres-{POSTGRES_MAJOR}"
 
     def _prepare(self, password: str, *, is_new: bool) -> None:
+        self._clear_stale_lock()
         set_password = f"ALTER ROLE {USER} PASSWORD '{password}'"
         if not self.data.exists():
             self._create(f"CREATE DATABASE {DATABASE}", set_password)
@@ -56,11 +59,22 @@ class Postgres(Server):
         )
 
     def _is_ready(self, process: psutil.Process, port: int) -> bool:
-        try:
-            lines = (self.data / "postmaster.pid").read_text().splitlines()
-        except FileNotFoundError:
-            return False
+        lines = self._lock_lines()
         return lines[:1] == [str(process.pid)] and lines[-1].strip() == "ready"
+
+    def _lock_lines(self) -> list[str]:
+        try:
+            return (self.data / _LOCK).read_text().splitlines()
+        except FileNotFoundError:
+            return []
+
+    def _clear_stale_lock(self) -> None:
+        """After a power cut, PostgreSQL would defer to whatever process now has its old pid."""
+        with suppress(IndexError, ValueError, psutil.Error):
+            holder = psutil.Process(int(self._lock_lines()[0]))
+            if is_alive(holder) and holder.name() == "postgres":
+                return
+        (self.data / _LOCK).unlink(missing_ok=True)
 
     def _create(self, *statements: str) -> None:
         """Make the data folder whole under another name, so that no half of one is ever used."""

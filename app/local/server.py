@@ -56,9 +56,12 @@ class Server(ABC):
         with locked(self._lock):
             if self.pid:
                 return
-            self.trim_log()
-            port, password = self._settle_address()
-            process = self._spawn(port, password)
+            try:
+                self.trim_log()
+                port, password = self._settle_address()
+                process = self._spawn(port, password)
+            except OSError as error:
+                raise Problem(f"The embedded {self.title} cannot be started: {error}") from None
             daemons.wait_for(
                 lambda: self._is_ready(process, port) or not daemons.is_alive(process),
                 seconds=_START_SECONDS,

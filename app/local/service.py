@@ -1,26 +1,24 @@
 """The whole service on one machine: the servers, and the programs under one supervisor."""
 
-import logging
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from app.errors import Problem
 from app.local import files, processes, signals, supervisor
-from app.local.server import why_taken
+from app.local.server import Server, why_taken
 from app.local.servers import Servers
 from app.redaction import redact
 from app.settings.home import database_url, home, redis_url
 
 if TYPE_CHECKING:
     from app.settings.model import Settings
-
-log = logging.getLogger(__name__)
 
 _WORKER = "celery -A app worker -n {name}@%%h --without-mingle --without-gossip"
 _SYNCING = {
@@ -40,6 +38,8 @@ class Service:
         self._servers_lock = servers_lock
         self._commands = dict(_SYNCING)
         self._started_at = time.time()
+        self._programs: dict[str, int] = {}
+        self._said: set[str] = set()
         self._stopping = threading.Event()
 
     def wait(self) -> None:
@@ -47,7 +47,7 @@ class Service:
         signals.wait()
 
     def check(self) -> None:
-        """Raise if a program that syncing needs cannot start. Any other is only logged."""
+        """Raise if a program that syncing needs cannot start. Any other is only reported."""
         for name in supervisor.failing(since=self._started_at):
             if name in _SYNCING:
                 raise Problem(_cannot_start(name))
@@ -60,7 +60,7 @@ class Service:
         ):
             address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
             if reason := why_taken(host, port):
-                log.warning(
+                _say(
                     f"{title} is off: it cannot listen on {address} ({reason}). Syncing goes on. "
                     f"Set another `listen` under [{name}] and start again."
                 )
@@ -83,36 +83,30 @@ class Service:
                 supervisor.stop()
 
     def _keep(self) -> None:
-        programs: dict[str, int] = {}
-        reported: set[str] = set()
+        chores: list[Callable[[], None]] = [self._tend_programs]
+        chores += [partial(_tend, server) for server in self._servers]
         while not self._stopping.wait(1):
-            try:
-                self._revive_supervisor()
-                if programs != (programs := processes.programs()):
-                    processes.kill_orphans()
-                for name in set(supervisor.failing(since=self._started_at)) - reported:
-                    reported.add(name)
-                    log.warning("%s", _cannot_start(name))
-                self._revive_servers()
-            except Exception as error:  # A full disk, say: it may pass, so the keeper stays.
-                log.error("%s", redact(str(error)))
-                self._stopping.wait(3)
+            for chore in chores:
+                try:
+                    chore()
+                except Exception as error:  # A full disk, say: it may pass, so the keeper stays.
+                    self._say_once(str(error))
 
-    def _revive_supervisor(self) -> None:
+    def _tend_programs(self) -> None:
         if not processes.supervisor_pid_file().find():
-            log.warning("The supervisor has died; starting all programs afresh.")
+            _say("The supervisor has died; starting all programs afresh.")
             supervisor.stop()
             supervisor.start(self._commands, servers_lock=self._servers_lock)
+        if self._programs != (programs := processes.programs()):
+            self._programs = programs
+            processes.kill_orphans()
+        for name in supervisor.failing(since=self._started_at):
+            self._say_once(_cannot_start(name))
 
-    def _revive_servers(self) -> None:
-        for server in self._servers:
-            server.trim_log()
-            if not server.pid:
-                log.warning("The embedded %s has stopped; starting it again.", server.title)
-                url = server.url
-                server.start()
-                if server.url != url:  # Its port was taken meanwhile.
-                    processes.kill_all()
+    def _say_once(self, trouble: str) -> None:
+        if (headline := trouble.partition("\n")[0]) not in self._said:
+            self._said.add(headline)
+            _say(trouble)
 
 
 @contextmanager
@@ -170,3 +164,18 @@ def _migrate() -> None:
 
 def _cannot_start(name: str) -> str:
     return f"{name} cannot start. {files.end_of(files.log_file(home(), name))}"
+
+
+def _tend(server: Server) -> None:
+    server.trim_log()
+    if not server.pid:
+        url = server.url
+        server.start()
+        _say(f"The embedded {server.title} had stopped, and has been started again.")
+        if server.url != url:  # Its port was taken meanwhile.
+            processes.kill_all()
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # The terminal may be gone.
+        print(redact(text), file=sys.stderr)

@@ -107,6 +107,19 @@ def test_data_outlives_a_killed_server_a_taken_port_and_a_lost_password(home):
         assert ask(database_url(), "SELECT n FROM kept") == 7
 
 
+def test_after_a_power_cut_another_process_with_the_old_pid_does_not_bar_the_start(home):
+    with embedded(home) as servers:
+        lock = servers.postgres.data / "postmaster.pid"
+        stale = lock.read_text().replace(str(servers.postgres.pid), str(servers.redis.pid), 1)
+        servers.postgres.stop()
+        lock.write_text(stale)
+        shutil.chown(lock, lock.parent.owner())
+
+        servers.postgres.start()
+
+        assert ask(servers.database_url, "SELECT 1") == 1
+
+
 def test_a_server_that_cannot_start_is_a_problem_except_to_those_who_report_it(home, caplog):
     with embedded(home) as servers:
         pass
