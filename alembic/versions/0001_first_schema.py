@@ -45,6 +45,29 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "conditions",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(collation="C"), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("at_risk", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.Column(
+            "opened_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.Column("told_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("reminders", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("absent_since", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "conditions_open",
+        "conditions",
+        ["kind", "subject"],
+        unique=True,
+        postgresql_where=sa.text("closed_at IS NULL"),
+    )
+    op.create_table(
         "crashes",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column(
@@ -300,11 +323,24 @@ def upgrade() -> None:
         postgresql_where=sa.text("parked_until IS NOT NULL"),
     )
     op.create_index(
+        "listings_set_back",
+        "listings",
+        ["channel", "warehouse"],
+        unique=False,
+        postgresql_where=sa.text("setbacks >= 5 AND refusal IS NULL"),
+    )
+    op.create_index(
         "listings_to_resend",
         "listings",
         ["resend_at"],
         unique=False,
         postgresql_where=sa.text("resend_at IS NOT NULL"),
+    )
+    op.create_table(
+        "mutes",
+        sa.Column("kind", sa.Text(collation="C"), autoincrement=False, nullable=False),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("kind"),
     )
     op.create_table(
         "offers",
@@ -365,6 +401,27 @@ def upgrade() -> None:
         postgresql_where=sa.text("NOT settled"),
     )
     op.create_table(
+        "outbox",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column(
+            "at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.Column("destination", sa.Text(collation="C"), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("alarm", sa.BigInteger(), nullable=True),
+        sa.Column("sound", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.Column("unanswered", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("status", sa.Text(), server_default=sa.text("'waiting'"), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "outbox_waiting",
+        "outbox",
+        ["destination"],
+        unique=False,
+        postgresql_where=sa.text("status = 'waiting'"),
+    )
+    op.create_table(
         "recipes",
         sa.Column("item", sa.Text(collation="C"), autoincrement=False, nullable=False),
         sa.Column("sku", sa.Text(collation="C"), autoincrement=False, nullable=False),
@@ -399,6 +456,20 @@ def upgrade() -> None:
         ["kind", "name"],
         unique=False,
         postgresql_where=sa.text("status = 'running'"),
+    )
+    op.create_table(
+        "samples",
+        sa.Column("at", sa.DateTime(timezone=True), autoincrement=False, nullable=False),
+        sa.Column("queued", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("waiting", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("sold_out", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column(
+            "backlogs",
+            postgresql.JSONB(astext_type=sa.Text()),
+            server_default=sa.text("'{}'"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("at"),
     )
     op.create_table(
         "sources",
@@ -451,6 +522,37 @@ def upgrade() -> None:
         ["source"],
         unique=False,
         postgresql_where=sa.text("guard IS NOT NULL"),
+    )
+    op.create_table(
+        "vigil",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column(
+            "checked_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.Column(
+            "servers_since",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.Column(
+            "workers_since",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.Column(
+            "queue_heads",
+            postgresql.JSONB(astext_type=sa.Text()),
+            server_default=sa.text("'{}'"),
+            nullable=False,
+        ),
+        sa.Column("pinged_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("digest_on", sa.Date(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "warehouses",
@@ -526,6 +628,7 @@ def downgrade() -> None:
     op.drop_index("writes_by_time", table_name="writes")
     op.drop_table("writes")
     op.drop_table("warehouses")
+    op.drop_table("vigil")
     op.drop_index(
         "stock_guarded", table_name="stock", postgresql_where=sa.text("guard IS NOT NULL")
     )
@@ -534,11 +637,16 @@ def downgrade() -> None:
     )
     op.drop_table("stock")
     op.drop_table("sources")
+    op.drop_table("samples")
     op.drop_index("runs_open", table_name="runs", postgresql_where=sa.text("status = 'running'"))
     op.drop_index("runs_by_time", table_name="runs")
     op.drop_table("runs")
     op.drop_index("recipes_by_sku", table_name="recipes")
     op.drop_table("recipes")
+    op.drop_index(
+        "outbox_waiting", table_name="outbox", postgresql_where=sa.text("status = 'waiting'")
+    )
+    op.drop_table("outbox")
     op.drop_index(
         "order_lines_unsettled", table_name="order_lines", postgresql_where=sa.text("NOT settled")
     )
@@ -552,10 +660,16 @@ def downgrade() -> None:
         "offers_ambiguous", table_name="offers", postgresql_where=sa.text("ambiguity IS NOT NULL")
     )
     op.drop_table("offers")
+    op.drop_table("mutes")
     op.drop_index(
         "listings_to_resend",
         table_name="listings",
         postgresql_where=sa.text("resend_at IS NOT NULL"),
+    )
+    op.drop_index(
+        "listings_set_back",
+        table_name="listings",
+        postgresql_where=sa.text("setbacks >= 5 AND refusal IS NULL"),
     )
     op.drop_index(
         "listings_parked",
@@ -602,6 +716,10 @@ def downgrade() -> None:
     )
     op.drop_table("dead_letters")
     op.drop_table("crashes")
+    op.drop_index(
+        "conditions_open", table_name="conditions", postgresql_where=sa.text("closed_at IS NULL")
+    )
+    op.drop_table("conditions")
     op.drop_table("channels")
     op.drop_table("catalogue_pages")
     op.drop_table("applied_config")
