@@ -1,6 +1,17 @@
 """The marketplaces' side: accounts, warehouses, offers, and the ledger of listings."""
 
-from sqlalchemy import BigInteger, Column, Computed, Float, Index, SmallInteger, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Computed,
+    Date,
+    Float,
+    Index,
+    SmallInteger,
+    Table,
+    Text,
+    text,
+)
 from sqlalchemy.dialects.postgresql import JSONB
 
 from app.db.tables.base import (
@@ -31,6 +42,7 @@ channels = Table(
     # Of the SKUs of its sources; null until the whole catalogue has been read.
     Column("listed_skus", BigInteger),
     Column("unlisted_skus", BigInteger),
+    Column("first_unlisted", NAMES),
 )
 
 warehouses = Table(
@@ -148,7 +160,7 @@ writes = Table(
     Index("writes_by_time", "at"),
 )
 
-# The latest difference of each kind that read-back found in a listing.
+# The latest difference of each kind that read-back found in a listing, on each day.
 differences = Table(
     "differences",
     metadata,
@@ -156,6 +168,7 @@ differences = Table(
     key("warehouse", BigInteger),
     key("offer"),
     key("kind"),  # `more`, `less`, `zeroed`, `unexplained` or `observed`.
+    Column("day", Date, primary_key=True, server_default=text("CURRENT_DATE")),  # The shop's.
     required("expected", BigInteger),
     required("seen", BigInteger),
     required("times", BigInteger, "1"),
