@@ -1,0 +1,1 @@
+"""Messages to people: their wording, the outbox, and the ways out."""

@@ -1,0 +1,1 @@
+"""Turns the facts that the rest records into conditions, and acts on them."""

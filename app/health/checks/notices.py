@@ -1,0 +1,116 @@
+"""What people have done or should look at: holds, pauses, odd orders and outside edits."""
+
+from collections.abc import Iterator
+
+from app.alerts.wording import _, some
+from app.health.checks import phrases
+from app.health.facts import COUNTED_UP_TO, Facts
+from app.health.kinds import Condition, lines
+
+
+def check(facts: Facts, found: list[Condition]) -> Iterator[Condition]:
+    yield from _paused(facts)
+    yield from _held(facts)
+    yield from _orders(facts)
+    yield from _differences(facts)
+
+
+def _paused(facts: Facts) -> Iterator[Condition]:
+    for channel in facts.channels:
+        if channel.paused_at:
+            name = channel.name
+            message = lines(
+                _('Channel "{name}" is paused.', name=name),
+                _("Its stock is not being updated."),
+                phrases.backlog(facts, name),
+                _("To go on: stocksync resume {name}", name=name),
+            )
+            yield Condition("paused", name, message, notice=True)
+
+
+def _held(facts: Facts) -> Iterator[Condition]:
+    groups = facts.db.all(
+        """
+        SELECT found, count(*) AS holds, max(made_at) AS made_at,
+               (array_agg(coalesce(name, nullif(concat_ws('/', channel, warehouse), ''), '*')
+                          ORDER BY id DESC))[1:4] AS names
+        FROM (SELECT * FROM holds ORDER BY id DESC LIMIT :most) AS holds GROUP BY found
+        """,
+        most=COUNTED_UP_TO,
+    )
+    for group in groups:
+        fields = {"count": phrases.counted(group.holds), "names": some(group.names)}
+        if group.found:
+            message = lines(
+                _("Zeros set by hand on a marketplace: {count} ({names})", **fields),
+                _("They stay until the source changes. To end one now: stocksync release SKU"),
+            )
+            yield Condition("zeroed", "", message, notice=True, news_at=group.made_at)
+        else:
+            message = lines(
+                _("Holds in force: {count} ({names})", **fields),
+                _("What they cover is off sale. To end one: stocksync release SKU"),
+            )
+            yield Condition("held", "", message, notice=True)
+
+
+def _orders(facts: Facts) -> Iterator[Condition]:
+    groups = facts.db.all(
+        """
+        SELECT channel, unknown_status IS NOT NULL AS unknown,
+               array_agg(DISTINCT order_id) AS orders,
+               array_agg(DISTINCT unknown_status) AS statuses
+        FROM order_lines
+        WHERE NOT settled AND NOT released
+          AND (unknown_status IS NOT NULL OR state = 'open' AND made_at < now() - :long)
+        GROUP BY 1, 2 ORDER BY 1, 2
+        """,
+        long=facts.limits.order_open,
+    )
+    for group in groups:
+        fields = {"name": group.channel, "count": len(group.orders), "orders": some(group.orders)}
+        headline = (
+            _(
+                'Orders of channel "{name}" in an unknown status ({statuses}): {count} ({orders})',
+                statuses=some(group.statuses),
+                **fields,
+            )
+            if group.unknown
+            else _(
+                'Orders of channel "{name}" open for over {time}: {count} ({orders})',
+                time=facts.limits.order_open,
+                **fields,
+            )
+        )
+        message = lines(
+            headline,
+            _("Their units are kept off sale. To free them: stocksync release --order NUMBER"),
+        )
+        kind = "orders_unknown" if group.unknown else "orders_open"
+        yield Condition(kind, group.channel, message, notice=True)
+
+
+def _differences(facts: Facts) -> Iterator[Condition]:
+    groups = facts.db.all(
+        """
+        SELECT channel, count(*) AS listings, max(at) AS at, (array_agg(offer))[1:4] AS offers
+        FROM (
+            SELECT * FROM differences WHERE at > now() - interval '1 day' ORDER BY at DESC
+            LIMIT :most
+        ) AS latest
+        WHERE kind IN ('more', 'less') GROUP BY channel ORDER BY channel
+        """,
+        most=COUNTED_UP_TO,
+    )
+    for group in groups:
+        message = lines(
+            _(
+                'Figures on channel "{name}" that were not as written: {count} ({offers})',
+                name=group.channel,
+                count=phrases.counted(group.listings),
+                offers=some(group.offers),
+            ),
+            _("They are being put back. A person or another program may be editing stock."),
+            _("To list them: stocksync report"),
+        )
+        yield Condition("differences", group.channel, message, notice=True, news_at=group.at)

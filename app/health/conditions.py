@@ -1,0 +1,118 @@
+"""The one place where facts become conditions: for alerts, `status`, the page and the metrics."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from redis import RedisError
+from sqlalchemy.exc import DBAPIError, ProgrammingError
+
+from app.alerts.wording import _, shortened, speaking
+from app.db.engine import DatabaseDown, transaction
+from app.errors import Problem
+from app.health import queues
+from app.health.checks import channels, delays, letters, listings, notices, programs, sources
+from app.health.facts import Facts
+from app.health.kinds import Condition, lines
+from app.redaction import redact
+from app.settings.loading import current_fault
+from app.settings.model import Settings
+
+__all__ = ["Condition", "Survey", "assess", "healthy", "shown"]
+
+_PATIENCE_SECONDS = 5
+# Each check is shown what the earlier ones found, so a cause stands before its effects.
+_CHECKS = (programs, sources, channels, listings, notices, delays, letters)
+
+
+def assess(settings: Settings, *, language: str = "en") -> list[Condition]:
+    """What is wrong or worth knowing now, the gravest first.
+
+    It writes nothing, and an unreachable server is a condition like any other.
+    """
+    with speaking(language):
+        survey = Survey(settings)
+        try:
+            with survey.reading():
+                pass
+        except DatabaseDown as error:
+            survey.found.insert(0, database_down(error))
+    return shown(survey.found)
+
+
+def healthy(conditions: list[Condition]) -> bool:
+    return all(each.notice for each in conditions)
+
+
+def shown(conditions: list[Condition]) -> list[Condition]:
+    causes = (each for each in conditions if not each.folded)
+    return sorted(causes, key=lambda each: (not each.at_risk, each.notice))
+
+
+class Survey:
+    """`assess` in its two steps, for those who act on the facts too. `found` holds folded ones."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.found: list[Condition] = []
+        self.settings = settings
+        self.queues: dict[str, queues.Queue] | None = None
+        try:
+            self.queues = queues.measure(settings)
+        except (RedisError, Problem) as error:
+            self.found.append(_redis_down(error))
+        if fault := current_fault():
+            self.found.append(_config_broken(fault))
+
+    @contextmanager
+    def reading(self) -> Iterator[Facts]:
+        """Judges the facts, then keeps them open for the block. Raises `DatabaseDown`."""
+        with database_errors(), transaction(_PATIENCE_SECONDS, commit=False) as db:
+            facts = Facts(db, self.settings, self.queues)
+            for module in _CHECKS:
+                self.found += list(module.check(facts, self.found))
+            yield facts
+
+    def defer(self, kind: str) -> None:
+        self.found = [replace(e, pending=True) if e.kind == kind else e for e in self.found]
+
+
+@contextmanager
+def database_errors() -> Iterator[None]:
+    """A database that has no address or no tables, or takes no writes, is as good as down."""
+    try:
+        yield
+    except ProgrammingError as error:
+        if getattr(error.orig, "pgcode", None) != "42P01":
+            raise
+        raise DatabaseDown("PostgreSQL has no tables yet. Run: stocksync migrate") from None
+    except DBAPIError as error:
+        raise DatabaseDown(redact(f"PostgreSQL cannot be used: {error.orig}")) from None
+    except Problem as error:
+        raise DatabaseDown(str(error)) from None
+
+
+def database_down(error: Exception) -> Condition:
+    message = lines(
+        _("The database is down: {error}", error=shortened(str(error))),
+        _("No stock is being synced. Work resumes by itself when it is back."),
+        _("Check PostgreSQL and the free disk space, then run: stocksync status"),
+    )
+    return Condition("database_down", "", message, at_risk=True)
+
+
+def _redis_down(error: Exception) -> Condition:
+    message = lines(
+        _("Redis is down: {error}", error=shortened(redact(str(error)))),
+        _("No stock is being synced. Work resumes by itself when it is back."),
+        _("Check Redis, then run: stocksync status"),
+    )
+    return Condition("redis_down", "", message, at_risk=True)
+
+
+def _config_broken(fault: str) -> Condition:
+    message = lines(
+        _("The last edit of the config cannot be used: {error}", error=shortened(fault, 800)),
+        _("Syncing goes on with the settings from before it."),
+        _("Mend the file, then run: stocksync check"),
+    )
+    return Condition("config_broken", "", message)
