@@ -13,13 +13,14 @@ from zoneinfo import ZoneInfo
 
 from app.settings.sources import Columns
 from app.sources.formats import delimited, headers
-from app.sources.formats.cells import Fault, as_sku, as_text
+from app.sources.formats.cells import as_sku
 from app.sources.formats.collector import BATCH_ROWS, Collector, batched
 from app.sources.formats.columns import columns_of, take_columns
 from app.sources.formats.content import Format, format_of
+from app.sources.formats.heading import texts_of
 from app.sources.formats.layout import Layout
 from app.sources.formats.mappings import Mappings
-from app.sources.formats.sheets import Sheet
+from app.sources.formats.sheets import Line, Sheet
 from app.sources.formats.wording import quoted
 from app.sources.formats.workbook import filled_lines, read_workbook
 from app.sources.read import Read, Unreadable
@@ -111,7 +112,8 @@ def describe(path: Path, timezone: tzinfo) -> tuple[datetime | None, bool]:
 def records(path: Path, *, encoding: str | None = None) -> Iterator[tuple[int, list[str]]]:
     """The number and cells of each row that is not blank, in the first sheet that has any.
 
-    A cell is cleaned as a SKU is, and one that could not be a SKU refuses the file.
+    Cells are cleaned as SKUs are. A spoilt one refuses the file if it is in the SKU column:
+    the one with a SKU header, else the first.
     """
     with _reading(path):
         kind = format_of(path)
@@ -120,8 +122,7 @@ def records(path: Path, *, encoding: str | None = None) -> Iterator[tuple[int, l
         with _open_sheets(path, kind, Columns(encoding=encoding)) as sheets:
             for sheet in sheets:
                 if not sheet.hidden and (lines := list(filled_lines(sheet))):
-                    for number, cells, _ in lines:
-                        yield number, [_cleaned(cell, number) for cell in cells]
+                    yield from _cleaned(lines)
                     return
 
 
@@ -129,11 +130,17 @@ def is_sku_header(text: str) -> bool:
     return headers.key(text) in headers.SKU
 
 
-def _cleaned(cell: object, number: int) -> str:
-    text = as_text(cell) and as_sku(cell)
-    if isinstance(text, Fault):
-        raise Unreadable(f"In row {number}, a cell {text.reason}.")
-    return text
+def _cleaned(lines: Sequence[Line]) -> Iterator[tuple[int, list[str]]]:
+    rows = [texts_of(line.cells) for line in lines]
+    headed = (at for row in rows for at, text in enumerate(row) if is_sku_header(text))
+    sku_column = next(headed, 0)
+    for line, texts in zip(lines, rows, strict=True):
+        for column, name in enumerate(map(as_sku, line.cells)):
+            if isinstance(name, str):
+                texts[column] = name
+            elif column == sku_column and texts[column]:
+                raise Unreadable(f"In row {line.number}, the SKU {name.reason}.")
+        yield line.number, texts
 
 
 class _Feed(Protocol):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -75,11 +75,16 @@ def as_skus(cells: Cells) -> Sequence[str | Fault]:
         all(skus)
         and joined.isprintable()
         and max(map(len, skus), default=0) <= limits.NAME_CHARACTERS
-        and not any(sign in joined for sign in _SIGNS_OF_EXCEL)
+        and not holds_any(joined, _SIGNS_OF_EXCEL)
         and unicodedata.is_normalized("NFC", joined)
     ):
         return skus
     return list(map(as_sku, cells))
+
+
+def holds_any(text: str, signs: Iterable[str]) -> bool:
+    # One character is found many times faster than a word, and is mostly absent too.
+    return any(sign[-1] in text and sign in text for sign in signs)
 
 
 def as_warehouse(cell: object) -> str | Fault:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from decimal import Decimal
 from itertools import islice
 from typing import cast
 
@@ -22,7 +21,7 @@ from app.sources.formats.totals import Totals
 from app.sources.formats.wording import quoted, setting
 from app.sources.read import Read, Skipped, Unreadable
 
-BATCH_ROWS = 2_000
+BATCH_ROWS = 1_000
 """Rows go through the rules a column at a time, in batches of about this many."""
 
 _SKIPPED_KEPT = 1_000
@@ -52,7 +51,7 @@ class Collector:
         names = as_skus(skus)
         places = [""] * len(skus) if warehouses is None else as_warehouses(warehouses)
         quantities = as_quantities(cells)
-        if {*map(type, names), *map(type, places), *map(type, quantities)} <= {str, int, Decimal}:
+        if _all_usable(names, places, quantities):
             self._totals.add(cast("list[str]", places), cast("list[str]", names), quantities)
             return
         known: list[tuple[str, str, Figure | None]] = []
@@ -154,6 +153,15 @@ class Collector:
             f"{examples}\nIf a wrong column was taken, name the right one with "
             f"{setting('quantity', 'HEADER')}; likewise sku."
         )
+
+
+def _all_usable(skus: Cells, warehouses: Cells, quantities: Cells) -> bool:
+    """Joining and adding are the quickest way to learn that columns hold only texts and figures."""
+    try:
+        "".join(skus), "".join(warehouses), sum(quantities)
+    except TypeError:
+        return False
+    return True
 
 
 def batched(items: Iterable[Item], size: int = BATCH_ROWS) -> Iterator[list[Item]]:

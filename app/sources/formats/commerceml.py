@@ -8,8 +8,8 @@ from app.settings.sources import Columns
 from app.sources.formats import limits
 from app.sources.formats.collector import Collector
 from app.sources.formats.headers import key
-from app.sources.formats.markup import Element, elements, name_of, root_of, text_of
-from app.sources.formats.offers import Offer, Stamp, fields_of, parse_time, take_offers
+from app.sources.formats.markup import Element, elements, name_of, text_of
+from app.sources.formats.offers import Offer, Stamp, fields_of, take_offers, written_at
 from app.sources.formats.wording import setting
 from app.sources.read import Unreadable
 
@@ -25,7 +25,7 @@ def describe(file: IO[bytes], timezone: tzinfo) -> Stamp:
         if name_of(element) == "Предложения":
             break
         changes_only = changes_only or _says_changes_only(element)
-    return Stamp(parse_time(root_of(file).get("ДатаФормирования"), timezone), changes_only)
+    return Stamp(written_at(file, "ДатаФормирования", timezone), changes_only)
 
 
 def read(file: IO[bytes], collector: Collector) -> int:

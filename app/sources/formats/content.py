@@ -31,7 +31,7 @@ _HTML = re.compile(
     re.IGNORECASE,
 )
 _XML = re.compile(rb"<(\?xml|!|[\w:\x80-\xff]+(\s+[\w:\x80-\xff]+\s*=|\s*/?>\s*(<|$)))")
-_JSON = re.compile(rb"\[\s*([\[\]{\"]|null|$)|\{\s*([\"'}]|$)")
+_JSON = re.compile(rb"\[\s*([\[\]{\"]|null|$)|\{\s*([\"'}]|$)|```json|//.*\s+[\[{]")
 
 
 def format_of(path: Path) -> Format:

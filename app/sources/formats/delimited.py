@@ -35,7 +35,7 @@ def open_sheet(path: Path, options: Columns) -> Sheet:
     separator = declared[1] if declared else _find_separator(head[:HEAD_ROWS], options)
     text = _Text(path, options.encoding, separator, skipped_lines=int(bool(declared)))
     # Wide rows come in smaller batches.
-    size = max(1, min(BATCH_ROWS, 2 * len(head))) if len(head) > 1 else BATCH_ROWS
+    size = min(BATCH_ROWS, 2 * len(head) + 1)
     return Sheet("", partial(text.batches, size), delimited=True)
 
 
@@ -124,8 +124,9 @@ def _check_last_row(rows: list[list[str]]) -> None:
     """A last line with no line end is usual. One that also lacks cells was cut off."""
     *others, last = rows
     shortest = min((len(row) for row in others if len(row) > 1), default=0)
-    if len(last) < shortest and "".join(last).strip() and not headers.is_total(last[0]):
-        raise truncated("file", "its last line stops part-way through a row")
+    is_footer = any(map(headers.is_total, last[:1])) or (len(last) == 1 and ": " in last[0])
+    if len(last) < shortest and "".join(last).strip() and not is_footer:
+        raise truncated("file", "its last line has too few cells and no line break after it")
 
 
 def _check_length(path: Path) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from app.sources.formats import headers
-from app.sources.formats.cells import as_text
+from app.sources.formats.cells import as_text, holds_any
 from app.sources.formats.heading import Heading
 from app.sources.formats.quantities import Figure, estimate
 from app.sources.formats.sheets import Line
@@ -93,8 +93,7 @@ class Groups:
         return (claim.goods for claim in self._undecided)
 
     def is_total(self, texts: Sequence[str]) -> bool:
-        joined = "".join(texts)
-        if not any(sign in joined for sign in headers.SIGNS_OF_A_TOTAL):
+        if not holds_any("".join(texts), headers.SIGNS_OF_A_TOTAL):
             return False
         keys = [self._sku, *self._layout.warehouse]
         label = texts[self._sku]

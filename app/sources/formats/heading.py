@@ -66,7 +66,7 @@ def find_heading(head: Sequence[Line], options: Columns) -> Heading:
 
 def _read_heading(head: Sequence[Line], index: int, sku: int, options: Columns) -> Heading:
     limits.check_count(len(head[index].cells), limits.COLUMNS, "columns")
-    above = list(_rows_above(head, index))[::-1]
+    above = list(_rows_above(head, index, sku))[::-1]
     lines = [*above, head[index], *_rows_below(head, index, sku)]
     width = max(len(line.cells) for line in lines)
     grid = [texts_of(line.cells) + [""] * (width - len(line.cells)) for line in lines]
@@ -93,12 +93,13 @@ def _read_heading(head: Sequence[Line], index: int, sku: int, options: Columns) 
     return Heading(layout, lines, sku_header, bool(levels), None if layout.warehouse else groups)
 
 
-def _rows_above(head: Sequence[Line], index: int) -> Iterator[Line]:
+def _rows_above(head: Sequence[Line], index: int, sku: int) -> Iterator[Line]:
     """Up to a blank row, or one of the report's parameters, like "Отбор: | Склад Север"."""
     for step in range(1, min(index, _MOST_ROWS_BESIDE) + 1):
         line = head[index - step]
-        first = next(filter(None, texts_of(line.cells)))
-        if line.number != head[index].number - step or ":" in first:
+        texts = texts_of(line.cells)
+        is_parameter = ":" in "".join(texts[: sku + 1]) or any(t.endswith(":") for t in texts)
+        if line.number != head[index].number - step or is_parameter:
             return
         yield line
 

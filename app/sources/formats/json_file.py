@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from app.sources.read import Unreadable
 
 _WHOLE_BYTES = 8 * limits.MB
 _WHOLE_VALUES = 550_000
+_DEEPEST = 1_000
 _BLOCK = 64 * 1024
 
 _Lists = dict[str, list[str] | None]
@@ -87,45 +89,59 @@ def _choose(lists: _Lists, options: Columns, items: str | None) -> str:
 def _stream(path: Path, options: Columns, items: str | None) -> Iterator[Sequence[Any]]:
     import ijson
 
-    def parse(coroutine: Callable[..., Any], *prefix: str) -> Iterator[list[Any]]:
+    def parse(coroutine: Callable[..., Any], *prefix: str, guarded: bool) -> Iterator[list[Any]]:
+        """What each block gives. If `guarded`, blocks that give nothing count as one record."""
         found = ijson.sendable_list()
         parser = coroutine(found, *prefix)
         pending = 0
-        with open_text(path, options.encoding) as file:
+        for block in chain(_blocks(path, options.encoding), [b""]):
             try:
-                while block := file.read(_BLOCK):
-                    parser.send(block.encode())
-                    pending = 0 if found else pending + len(block)
-                    limits.check_size(pending, limits.RECORD_BYTES, "A record or another value")
-                    yield found[:]
-                    found.clear()
-                parser.close()
-            except (ijson.JSONError, ArithmeticError) as error:
+                parser.send(block) if block else parser.close()
+            except (ijson.JSONError, ArithmeticError, ValueError) as error:
                 raise truncated("JSON", str(error).partition("\n")[0]) from None
-        yield found
+            pending = pending + len(block) if guarded and not found else 0
+            limits.check_size(pending, limits.RECORD_BYTES, "A record")
+            yield found[:]
+            found.clear()
 
-    lists = _outline((event for block in parse(ijson.parse_coro) for event in block), items)
-    at = _choose(lists, options, items)
-    return parse(ijson.items_coro, f"{at}.item" if at else "item")
+    events = chain.from_iterable(parse(ijson.parse_coro, guarded=True))
+    at = _choose(_outline(events), options, items)
+    return parse(ijson.items_coro, f"{at}.item" if at else "item", guarded=not at)
 
 
-def _outline(events: Iterator[tuple[str, str, Any]], items: str | None) -> _Lists:
-    """Stops early where the list to read is beyond doubt."""
+def _blocks(path: Path, encoding: str | None) -> Iterator[bytes]:
+    with open_text(path, encoding) as file:
+        while block := file.read(_BLOCK):
+            # ijson's memory grows with the square of the depth.
+            opened = sum(map(block.count, "[{")) - sum(map(block.count, "]}"))
+            limits.check_count(opened, _DEEPEST, "levels of nesting")
+            yield block.encode()
+
+
+def _outline(events: Iterator[tuple[str, str, Any]]) -> _Lists:
+    """Goes through an object to its end. A bare list needs no looking into."""
     lists: _Lists = {}
     for at, event, _ in events:
-        if event != "start_array":
-            continue
-        lists[at] = None
-        if at == (items or ""):
-            break
-        limits.check_count(len(lists), limits.COLUMNS, "lists")
-        keys: list[str] = []
-        record, in_first = f"{at}.item" if at else "item", True
-        for inner, event, value in events:
-            if inner == at:
+        if event == "start_array":
+            lists[at] = _first_keys(events, at) if at else None
+            limits.check_count(len(lists), limits.COLUMNS, "lists")
+            if not at:
                 break
-            if in_first and inner == record:
-                lists[at] = keys
-                keys += [value] if event == "map_key" else []
-                in_first = event in ("start_map", "map_key")
     return lists
+
+
+def _first_keys(events: Iterator[tuple[str, str, Any]], at: str) -> list[str] | None:
+    """Goes to the end of the list just opened, checking that each record could be held."""
+    keys: list[str] = []
+    record, in_first, size, empty = f"{at}.item", True, 0, True
+    for inner, event, value in events:
+        if inner == at:
+            break
+        empty = False
+        if inner != record:
+            limits.check_count(size := size + 1, _WHOLE_VALUES, "values in one record")
+        elif event != "map_key":
+            size, in_first = 0, in_first and event == "start_map"
+        elif in_first:
+            keys.append(value)
+    return None if empty else keys

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from app.settings.sources import Columns
 from app.sources.formats import headers
@@ -46,12 +47,12 @@ class Layout:
         self.quantity = [figures.columns[0] for figures in self.figures]
         self.warehouse = self._find_warehouse(options.warehouse)
 
-    @property
+    @cached_property
     def taken(self) -> dict[str, str]:
         roles = {"sku": self.sku[:1], "quantity": self.quantity, "warehouse": self.warehouse[:1]}
         return {role: ", ".join(map(self.title, at)) for role, at in roles.items() if at}
 
-    @property
+    @cached_property
     def free_stock(self) -> bool:
         return all(any(map(headers.is_free_stock, self.labels[at])) for at in self.quantity)
 

@@ -10,7 +10,7 @@ COLUMNS = 1_000
 WAREHOUSES = 10_000
 FILE_BYTES = 1024 * MB
 UNPACKED_BYTES = 2048 * MB
-XLS_BYTES = 20 * MB
+XLS_BYTES = 32 * MB
 """An xls workbook cannot be streamed."""
 RECORD_BYTES = 4 * MB
 """One line, row, record or offer, which has to be held whole."""

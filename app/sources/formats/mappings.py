@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from app.sources.formats import headers, limits
@@ -41,7 +42,10 @@ class Mappings:
             key = keys[index]
             if key in self._paths:
                 return [_follow(record, key) for record in records]
-            return [record.get(key) for record in records]
+            try:
+                return list(map(itemgetter(key), records))
+            except KeyError:
+                return [record.get(key) for record in records]
 
         take_columns(self._collector, layout, "record", numbers, column)
         return len(records)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import IO
 
 from lxml import etree
@@ -17,7 +18,11 @@ _BLOCK = 64 * 1024
 
 def name_of(element: Element) -> str:
     """Without its namespace, which differs between versions of one format."""
-    tag = element.tag
+    return _local(element.tag)
+
+
+@lru_cache(maxsize=256)
+def _local(tag: object) -> str:
     return tag.rpartition("}")[2] if isinstance(tag, str) else ""
 
 
@@ -31,7 +36,7 @@ def root_of(file: IO[bytes]) -> Element:
     parser = _parser(None)
     with _refusing():
         for block in _blocks(file, 512):
-            parser.feed(block)
+            _feed(parser, block)
             for _, root in parser.read_events():
                 declared = root.getroottree().docinfo.internalDTD
                 if declared is not None and declared.entities():
@@ -52,11 +57,11 @@ def elements(
     root, pending = None, 0
     with _refusing():
         for block in _blocks(file, _BLOCK):
-            parser.feed(block)
+            _feed(parser, block)
             pending += len(block)
             for event, element in parser.read_events():
                 root = element if root is None else root
-                if name_of(element) in (whole if event == "end" else opening):
+                if _local(element.tag) in (whole if event == "end" else opening):
                     pending = 0
                     yield element
             if root is not None and not _prune(root, whole):
@@ -86,6 +91,13 @@ def _parser(tags: list[str] | None) -> "etree.XMLPullParser[Element]":
         remove_pis=True,
         collect_ids=False,
     )
+
+
+def _feed(parser: "etree.XMLPullParser[Element]", block: bytes) -> None:
+    parser.feed(block)
+    # At an undeclared entity lxml raises nothing, and takes the next block for a new document.
+    for fatal in parser.feed_error_log.filter_from_fatals():
+        raise truncated("XML", f"{fatal.message}, line {fatal.line}")
 
 
 def _blocks(file: IO[bytes], size: int) -> Iterator[bytes]:

@@ -1,12 +1,13 @@
 """What CommerceML and YML share: offers with fields, and a time of writing."""
 
+import os
 from collections.abc import Iterable, Sequence
-from datetime import datetime, time, tzinfo
-from typing import NamedTuple
+from datetime import datetime, timedelta, tzinfo
+from typing import IO, NamedTuple
 
 from app.sources.formats.collector import Collector, batched
 from app.sources.formats.headers import key
-from app.sources.formats.markup import Element, name_of, text_of
+from app.sources.formats.markup import Element, name_of, root_of, text_of
 
 _YEARS = range(2000, 3000)
 
@@ -43,16 +44,18 @@ def take_offers(offers: Iterable[Offer], collector: Collector) -> int:
     return count
 
 
-def parse_time(text: str | None, timezone: tzinfo) -> datetime | None:
-    """None unless it is a real time. A date alone stands for the end of that day."""
-    text = (text or "").strip()
+def written_at(file: IO[bytes], attribute: str, timezone: tzinfo) -> datetime | None:
+    """The time in an attribute of the root, if it is a real one."""
+    text = root_of(file).get(attribute, "").strip()
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    if len(text) <= len("2000-01-01"):
-        moment = datetime.combine(moment, time.max)
-    # 1C writes an unset date as the year 1.
-    if moment.year not in _YEARS:
+    if moment.year not in _YEARS:  # 1C writes an unset date as the year 1.
         return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=timezone)
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=timezone)
+    if len(text) > len("2000-01-01"):
+        return moment
+    # Midnight would make a day's exports equally old, so the file's own time gives the hour.
+    saved = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, timezone)
+    return min(max(moment, saved), moment + timedelta(days=1))

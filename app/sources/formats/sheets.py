@@ -119,18 +119,21 @@ def _lines(rows: Iterable[tuple[int, int, list[Any]]], merges: Merges) -> Iterat
 
 
 def number_reader(number_format: str) -> Callable[[float], object]:
-    """What a number means in a cell of this format: itself, a date, or a code with zeros."""
+    """What a number means in a cell of this format: itself, a date, a share or a padded code."""
     positive = re.sub(r"\[[^\]]*\]|[_*].", "", number_format).partition(";")[0]
-    if re.search("[dmyhs]", re.sub(r'"[^"]*"|\\.', "", positive), re.IGNORECASE):
+    codes = re.sub(r'"[^"]*"|\\.', "", positive)
+    if re.search("[dmyhs]", codes.replace("Standard", ""), re.IGNORECASE):
         return lambda _: DATE
+    if "%" in codes:
+        return lambda number: f"{number * 100:g}%"
     mask = re.sub(r'[\\"]', "", positive).strip()
     if not re.fullmatch(r"0[0\-]*0", mask):
-        return _plain
+        return general
     zeros = mask.count("0")
     template = mask.replace("0", "{}")
 
     def padded(number: float) -> object:
-        if not isinstance(whole := _plain(number), int) or whole < 0:
+        if not isinstance(whole := general(number), int) or whole < 0:
             return whole
         digits = str(whole).zfill(zeros)
         return template.format(digits[: 1 - zeros], *digits[1 - zeros :])
@@ -138,6 +141,6 @@ def number_reader(number_format: str) -> Callable[[float], object]:
     return padded
 
 
-def _plain(number: float) -> int | float:
+def general(number: float) -> int | float:
     """A number of more than 15 digits stays a float: Excel has rounded it."""
     return int(number) if number.is_integer() and abs(number) < 1e15 else number

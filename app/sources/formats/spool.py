@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import IO, Generic, TypeVar
 
+from app.sources.read import Unreadable
+
 Item = TypeVar("Item")
 
 
@@ -26,8 +28,14 @@ class Spool(Generic[Item]):
 
     def put(self, batch: list[Item], shelf: int = 0) -> None:
         start = self._file.tell()
-        self._shelves[shelf].append((self._file.write(pickle.dumps(batch)), start))
-        self._file.flush()
+        try:
+            self._shelves[shelf].append((self._file.write(pickle.dumps(batch)), start))
+            self._file.flush()
+        except OSError as error:
+            raise Unreadable(
+                f"A read this large needs room in {tempfile.gettempdir()}: {error.strerror}. "
+                "Free some, or name another folder in TMPDIR."
+            ) from None
 
     def shelf(self, shelf: int) -> Iterator[Item]:
         for size, start in self._shelves[shelf]:

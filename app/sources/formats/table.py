@@ -4,11 +4,10 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from operator import itemgetter
 
 from app.settings.sources import Columns
 from app.sources.formats import headers
-from app.sources.formats.cells import Cells, Fault, as_text
+from app.sources.formats.cells import Cells, Fault, as_text, holds_any
 from app.sources.formats.collector import Collector
 from app.sources.formats.columns import columns_of, take_columns
 from app.sources.formats.groups import Goods, Groups, reads_like_words
@@ -35,7 +34,6 @@ class Table:
         self.has_rows = bool(body)
         self._groups = Groups(self._heading, outlined=any(line.shape.level for line in body))
         self._header_texts = {_trimmed(texts_of(line.cells)) for line in self._heading.lines}
-        self._signs = (*headers.SIGNS_OF_A_TOTAL, self._heading.sku_header)
         self._width = len(self._layout.labels)
         lengths = Counter(len(line.cells) for line in body)
         self._usual_length = max(lengths, key=lengths.__getitem__, default=self._width)
@@ -55,8 +53,8 @@ class Table:
         if not size:
             return
         if not (batch.shapes or self._groups.watching):
-            if self._is_plain(batch.rows):
-                take_columns(collector, self._layout, "row", batch.numbers, columns_of(batch.rows))
+            if columns := self._plain_columns(batch.rows):
+                take_columns(collector, self._layout, "row", batch.numbers, columns.__getitem__)
                 self._groups.passed(texts_of(batch.rows[-1]))
                 self._count += size
                 return
@@ -66,17 +64,24 @@ class Table:
                 return
         self._take(chain.from_iterable(self._sift(line, collector) for line in batch), collector)
 
-    def _is_plain(self, rows: Sequence[Cells]) -> bool:
-        """Whether `_sift` would pass every row as it is, which is far quicker to see in bulk."""
-        if set(map(len, rows)) != {self._width}:
-            return False
-        if not self.sheet.delimited:
-            rows = [list(map(str, row)) for row in rows]
-        joined = "".join(map("".join, rows))
-        filled = (at for at in (self._layout.sku[0], self._groups.witness) if at is not None)
-        return not any(sign in joined for sign in self._signs) and all(
-            all(map(str.strip, map(itemgetter(at), rows))) for at in filled
-        )
+    def _plain_columns(self, rows: Sequence[Cells]) -> Sequence[Cells] | None:
+        """None unless `_sift` would pass every row as it is, which is quicker to see in bulk."""
+        try:
+            columns: Sequence[Cells] = list(zip(*rows, strict=True))
+        except ValueError:
+            return None
+        if len(columns) != self._width:
+            return None
+        for at, cells in enumerate(columns):
+            texts = cells if self.sheet.delimited else list(map(str, cells))
+            joined, header = "".join(texts), self._heading.sku_header
+            if holds_any(joined, headers.SIGNS_OF_A_TOTAL) or (
+                header in joined and header in texts
+            ):
+                return None
+            if at in (self._layout.sku[0], self._groups.witness) and not all(map(str.strip, texts)):
+                return None
+        return columns
 
     def _sift(self, line: Line, collector: Collector) -> Iterable[Goods]:
         texts = list(map(as_text, line.cells))
@@ -105,7 +110,11 @@ class Table:
         if _trimmed(texts) in self._header_texts:
             return True
         words = [text for text in texts if estimate(text) is None]
-        if len(words) > 1 and any(heads_the_sku(word, self._options) for word in words):
+        has_banner = not texts[self._layout.sku[0]] and any(
+            figures.warehouse and headers.names_a_warehouse(texts[figures.columns[0]])
+            for figures in self._layout.figures
+        )
+        if has_banner or (words[1:] and any(heads_the_sku(word, self._options) for word in words)):
             raise Unreadable(
                 f"Another table starts in row {number}, with the headers {listed(texts)}. "
                 "Keep one table on a sheet."

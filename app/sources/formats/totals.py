@@ -2,8 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from itertools import repeat
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
+from typing import Any, cast
 
 from app.sources.formats import limits
 from app.sources.formats.quantities import Figure
@@ -65,7 +67,7 @@ class Totals:
         for shelf in range(_SHELVES):
             for warehouse, sums in self._spilled.shelf(shelf):
                 self._merge(warehouse, list(sums), list(sums.values()))
-            rows.put(self._round(report))
+            rows.put(list(self._round(report)))
         self._spilled = Spool()
         return rows
 
@@ -73,11 +75,14 @@ class Totals:
         return sum(map(len, self._sums.values()))
 
     def _merge(self, warehouse: str, skus: Sequence[str], figures: Sequence[Figure | None]) -> None:
-        sums, fresh = self._sums[warehouse], dict(zip(skus, figures, strict=True))
-        if len(fresh) == len(skus) and sums.keys().isdisjoint(fresh.keys()):
-            sums.update(fresh)
-        else:
-            self._add_each(zip(repeat(warehouse), skus, figures))
+        sums = self._sums[warehouse]
+        if sums.keys().isdisjoint(skus):
+            expected = len(sums) + len(skus)
+            sums.update(zip(skus, figures, strict=True))
+            if len(sums) == expected:
+                return
+            sums.update(dict.fromkeys(skus, 0))  # Some SKU stands twice among them.
+        self._add_each(zip(repeat(warehouse), skus, figures))
 
     def _add_each(self, entries: Iterable[tuple[str, str, Figure | None]]) -> None:
         for warehouse, sku, figure in entries:
@@ -96,26 +101,41 @@ class Totals:
             self._spilled.put(list(batch.items()), shelf)
         self._bytes = 0
 
-    def _round(self, report: Callable[[str, str], None]) -> list[Row]:
-        claims = self._sums.pop(_CLAIMS, {})
-        unknown = {sku for sku, count in claims.items() if count != 1}
-        for sku, count in claims.items():
-            if count and count > 1:
-                report(sku, f"{count} offers share this SKU, and a sum would overstate each")
-        rows: list[Row] = []
-        while self._sums:
-            warehouse = next(iter(self._sums))
-            sums = self._sums.pop(warehouse)
-            sums.update(dict.fromkeys(unknown & sums.keys()))
-            whole = [
-                figure if figure is None else math.floor(figure) if figure > 0 else 0
-                for figure in sums.values()
-            ]
-            if max(filter(None, whole), default=0) > _LARGEST:
-                for index, sku in enumerate(sums):
-                    if (whole[index] or 0) > _LARGEST:
-                        whole[index] = None
+    def _round(self, report: Callable[[str, str], None]) -> Iterable[Row]:
+        by_warehouse, self._sums = self._sums, defaultdict(dict)
+        claims = by_warehouse.pop(_CLAIMS, {})
+        unknown = [sku for sku, count in claims.items() if count != 1]
+        for sku in filter(claims.get, unknown):
+            report(sku, f"{claims[sku]} offers share this SKU, and a sum would overstate each")
+        lost = set(unknown)
+        for sums in by_warehouse.values():
+            sums.update(dict.fromkeys(sums.keys() & lost))
+            if not _are_whole(sums.values()):
+                for sku, figure in sums.items():
+                    if figure is not None and figure > _LARGEST:
+                        sums[sku] = None
                         report(sku, "the sum is too large to be stock")
-            self.any_known = self.any_known or any(figure is not None for figure in whole)
-            rows += zip(repeat(warehouse), sums, whole)
-        return rows
+                    elif figure is not None:
+                        sums[sku] = math.floor(figure) if figure > 0 else 0
+            self.any_known = self.any_known or any(f is not None for f in sums.values())
+        return _Rows(cast("dict[str, dict[str, int | None]]", by_warehouse))
+
+
+def _are_whole(figures: Collection[Any]) -> bool:
+    """Whether rounding has nothing to do: a sum is an int only if all its terms are."""
+    try:
+        total = sum(figures)
+    except TypeError:
+        return False
+    return isinstance(total, int) and total <= _LARGEST and min(figures, default=0) >= 0
+
+
+@dataclass(frozen=True)
+class _Rows:
+    by_warehouse: dict[str, dict[str, int | None]]
+
+    def __iter__(self) -> Iterator[Row]:
+        return chain.from_iterable(
+            zip(repeat(warehouse), sums, sums.values())
+            for warehouse, sums in self.by_warehouse.items()
+        )

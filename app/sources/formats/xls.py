@@ -11,7 +11,7 @@ import xlrd
 
 from app.sources.formats import limits
 from app.sources.formats.cells import Fault
-from app.sources.formats.sheets import DATE, Batch, Merges, Sheet, number_reader, shaped
+from app.sources.formats.sheets import DATE, Batch, Merges, Sheet, general, number_reader, shaped
 from app.sources.formats.text import codec, wrong_encoding
 from app.sources.formats.wording import truncated
 
@@ -46,13 +46,13 @@ def _batches(book: Any, index: int) -> Iterator[Batch]:
         for other in set(range(book.nsheets)) - {index}:
             book.unload_sheet(other)
         sheet = book.sheet_by_index(index)
-        formats = [book.format_map[xf.format_key].format_str or "" for xf in book.xf_list]
-    readers = list(map(number_reader, formats))
+    codes = {key: found.format_str or "" for key, found in book.format_map.items()}
+    readers = {xf.xf_index: number_reader(codes.get(xf.format_key, "")) for xf in book.xf_list}
 
     def value(cell: Any) -> object:
         match cell.ctype:
             case xlrd.XL_CELL_NUMBER:
-                return readers[cell.xf_index](float(cell.value))
+                return readers.get(cell.xf_index, general)(float(cell.value))
             case xlrd.XL_CELL_DATE:
                 return DATE
             case xlrd.XL_CELL_BOOLEAN:

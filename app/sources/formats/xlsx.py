@@ -17,15 +17,15 @@ from typing import IO, Any
 from app.sources.formats import limits
 from app.sources.formats.cells import Fault
 from app.sources.formats.markup import Element, elements, name_of
-from app.sources.formats.sheets import DATE, Batch, Merges, Sheet, number_reader, shaped
+from app.sources.formats.sheets import DATE, Batch, Merges, Sheet, general, number_reader, shaped
 from app.sources.formats.wording import quoted, truncated
 from app.sources.formats.xlsx_strings import SharedStrings, rich_text
 from app.sources.read import Unreadable
 
 _NOT_CALCULATED = Fault("is a formula with no saved value; open and save the workbook in Excel")
 _BUILT_IN_DATES = {*range(14, 23), *range(27, 37), *range(45, 48), *range(50, 59)}
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0%"} | dict.fromkeys(map(str, _BUILT_IN_DATES), "d")
 _MOST_STYLES = 100_000
-_GENERAL = number_reader("General")
 _MERGE = re.compile(rb"mergeCell\s+ref=[\"']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})[\"']")
 _CALCULATED = re.compile(rb"</f>\s*<v>(?!0?<)")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, RuntimeError)
@@ -78,7 +78,7 @@ class _Workbook:
                 yield from elements(file, names)
 
     def _number_readers(self, part: str) -> dict[str, Callable[[float], object]]:
-        formats = dict.fromkeys(map(str, _BUILT_IN_DATES), "d")
+        formats = dict(_BUILT_IN_FORMATS)
         readers: dict[str, Callable[[float], object]] = {}
         reader = cache(number_reader)
         for element in self._elements(part, "numFmt", "xf", optional=True):
@@ -161,7 +161,7 @@ class _Workbook:
                 return self._strings[int(saved)]
             case None | "n":
                 try:
-                    return self._readers.get(cell.get("s", "0"), _GENERAL)(float(saved))
+                    return self._readers.get(cell.get("s", "0"), general)(float(saved))
                 except ValueError:
                     return saved
             case "b":

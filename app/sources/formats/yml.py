@@ -6,12 +6,12 @@ from typing import IO
 from app.settings.sources import Columns
 from app.sources.formats.collector import Collector
 from app.sources.formats.headers import key
-from app.sources.formats.markup import Element, elements, root_of
-from app.sources.formats.offers import Offer, Stamp, fields_of, parse_time, take_offers
+from app.sources.formats.markup import Element, elements
+from app.sources.formats.offers import Offer, Stamp, fields_of, take_offers, written_at
 
 
 def describe(file: IO[bytes], timezone: tzinfo) -> Stamp:
-    return Stamp(parse_time(root_of(file).get("date"), timezone), changes_only=False)
+    return Stamp(written_at(file, "date", timezone), changes_only=False)
 
 
 def read(file: IO[bytes], collector: Collector) -> int:
