@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import chain, islice
@@ -94,7 +94,10 @@ def _print_doubts(stock: Read) -> None:
         err.print(f"Skipped {place}{f', {sku}' if sku else ''}: {reason}.")
     if more := stock.skipped_count - len(stock.skipped):
         err.print(f"Skipped {more:,} more.")
-    for names in _spelled_alike({warehouse for warehouse, _, _ in stock.rows}):
+    warehouses = Counter(warehouse for warehouse, _, _ in _known(stock))
+    if "" in warehouses and len(warehouses) > 1:
+        err.print(f"Rows with no warehouse, where others name one: {warehouses['']:,}.")
+    for names in _spelled_alike(warehouses):
         err.print(f"These count as different warehouses, though spelled alike: {listed(names)}.")
 
 

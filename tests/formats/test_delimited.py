@@ -17,6 +17,7 @@ from tests.support.stock_files import figures, read
         'sku;name;quantity\nA;"two\nlines; ""quoted""";1\nB;y;2\n',
         'sku;name;quantity\nA;"Штопка" белые;1\nB;"two\nlines";2\n',
         'sku;name;quantity\nA;Экран 24";1\nB;y;2\n',
+        "sku;quantity\r\nA;1\r\nB;2\r\n\x1a",
         "sku;quantity;name\nA;1;x;\nB;2;y;\n",
         "sku;name;quantity;note\nA;x;1\nB;y;2;new\n",
         "sku;name;quantity\nA;x;1\nB;y;2\nИтого: 2 позиции",

@@ -99,6 +99,12 @@ def test_json_nested_without_end_is_refused(tmp_path, monkeypatch):
     refuse(tmp_path, "[" * 3000, "levels of nesting")
 
 
+def test_a_number_without_end_is_refused_in_streamed_json(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_file, "_WHOLE_BYTES", 0)
+
+    refuse(tmp_path, f'[{{"sku": "A", "quantity": {"9" * 5000}}}]', "thousands of digits")
+
+
 def test_sums_put_aside_on_disk_come_back_whole_and_can_be_read_twice(tmp_path, monkeypatch):
     monkeypatch.setattr(totals, "_BYTES_IN_MEMORY", 1)
     lots = [(f"W{n % 2}", f"A-{n % 1500}", "0,5") for n in range(4500)]

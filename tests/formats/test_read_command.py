@@ -52,6 +52,12 @@ def test_the_columns_taken_the_rows_and_the_doubts_are_shown(tmp_path):
     assert 'spelled alike: "Юг", "юг"' in result.stderr
 
 
+def test_rows_that_lack_the_warehouse_of_the_others_are_pointed_out(tmp_path):
+    result = CliRunner().invoke(stocksync, ["read", str(save(tmp_path, STOCK + ";D;1\n"))])
+
+    assert "Rows with no warehouse, where others name one: 1." in result.stderr
+
+
 def test_a_long_file_shows_its_first_rows_and_counts_the_rest(tmp_path):
     path = save(tmp_path, "sku;quantity\n" + "".join(f"A-{n};1\n" for n in range(250)))
 

@@ -13,7 +13,7 @@ workbooks = pytest.mark.parametrize("write", [as_xlsx, as_xls])
     "row",
     [
         *["Итого;;5", "ИТОГО:;;5", ";Итого:;5", "Всего по складу;;5", "Grand Total;;5"],
-        *["Total;;5", "A-1 Итог;;5", "Итого A-1;;5", "A-1;Итого;5", "Итого;1 позиция;5"],
+        *["Total;;5", "A-1 Итог;;5", "Итого Юг;;5", "A-1;Итого;5", "Итого;1 позиция;5"],
         *[";;", ";Посуда;", "Игрушки/Мягкие;;", "Ответственный: Иванов", HEADER.strip()],
     ],
 )
@@ -48,6 +48,16 @@ def test_a_label_whose_figure_is_the_sum_of_the_rows_below_is_a_group(tmp_path):
     rows = "Посуда;;10\nЧайники;;7\nA-1;x;5\nA-2;x;2\nКружки;;3\nB-1;x;3\nИтого;;10\n"
 
     assert figures(read(tmp_path, HEADER + rows)) == {"A-1": 5, "A-2": 2, "B-1": 3}
+
+
+def test_in_a_plain_list_a_figure_equal_to_the_next_is_a_coincidence(tmp_path):
+    stock = read(tmp_path, f"{HEADER}A-1;x;1\nКружка;;5\nB-2;x;5\n")
+
+    assert figures(stock) == {"A-1": 1, "Кружка": 5, "B-2": 5}
+
+
+def test_a_row_that_numbers_the_columns_is_not_data(tmp_path):
+    assert figures(read(tmp_path, f"№;{HEADER}1;2;3;4\n1;2;Чай;7\n")) == {"2": 7}
 
 
 def test_stock_without_a_sku_is_reported_by_its_row(tmp_path):

@@ -26,9 +26,9 @@ class Fault:
 
 NO_SKU = Fault("is missing")
 
-# Beside white space: zero-width marks from web pages, and the NULs of fixed-width exports.
+# Beside white space: zero-width marks from web pages, and the NULs and Ctrl-Z of old programs.
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + (
-    "\0\u200b\u200e\u200f\u2060\ufeff"
+    "\0\x1a\u200b\u200e\u200f\u2060\ufeff"
 )
 _UNSTORABLE = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 _EXPONENT = re.compile(r"\d+([.,]\d+)?[eE]\+\d+")

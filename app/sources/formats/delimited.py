@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from app.settings.sources import Columns
 from app.sources.formats import headers, limits
+from app.sources.formats.cells import as_text
 from app.sources.formats.collector import BATCH_ROWS
 from app.sources.formats.heading import HEAD_ROWS, heads_the_sku
 from app.sources.formats.sheets import Batch, Sheet
@@ -125,7 +126,7 @@ def _check_last_row(rows: list[list[str]]) -> None:
     *others, last = rows
     shortest = min((len(row) for row in others if len(row) > 1), default=0)
     is_footer = any(map(headers.is_total, last[:1])) or (len(last) == 1 and ": " in last[0])
-    if len(last) < shortest and "".join(last).strip() and not is_footer:
+    if len(last) < shortest and any(map(as_text, last)) and not is_footer:
         raise truncated("file", "its last line has too few cells and no line break after it")
 
 

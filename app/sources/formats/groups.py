@@ -71,12 +71,10 @@ class Groups:
         elif self._is_group(line, texts):
             self._close()
             self._open_group(line, texts)
-        elif reads_like_words(label) and (
-            self._is_bare(texts) or (line.shape.child and self.witness is None)
-        ):
+        elif self._may_be_group(line, texts):
             self._close()
             self._last_group = label
-            if any(texts[at] for at in self._layout.quantity) or sum(map(bool, texts)) > 1:
+            if sum(map(bool, texts)) > 1:
                 self._undecided.append(self._claim(line))
             if len(self._undecided) > _MOST_UNDECIDED:
                 yield self._undecided.popleft().goods
@@ -101,7 +99,8 @@ class Groups:
         above |= {headers.spelling(self._warehouse), headers.spelling(self._last_group)}
         for column, text in enumerate(texts):
             if column in keys or not label:
-                if headers.total_of(text) in above - {""}:
+                of = headers.total_of(text)
+                if of and (of in above or (text.startswith("Итого ") and self._is_bare(texts))):
                     return True
                 # Total is also a brand, so goods with a description keep such a SKU.
                 if headers.is_total(text) and not (text.isascii() and self._is_described(texts)):
@@ -135,6 +134,14 @@ class Groups:
             return bool(child) or not self._outlined or reads_like_words(label)
         words = sum(estimate(text) is None for text in texts)
         return not label and words == 1 and not self._outlined
+
+    def _may_be_group(self, line: Line, texts: Sequence[str]) -> bool:
+        """A report with subtotals starts with a group; in a plain list, a sum is a coincidence."""
+        if not reads_like_words(texts[self._sku]):
+            return False
+        if self._last and not self._last_group and sum(map(bool, texts)) > 1:
+            return False
+        return self._is_bare(texts) or bool(line.shape.child and self.witness is None)
 
     def _is_bare(self, texts: Sequence[str]) -> bool:
         """It has nothing but figures beside its SKU cell, in a table whose goods have more."""

@@ -20,6 +20,8 @@ from app.sources.read import Unreadable
 _WHOLE_BYTES = 8 * limits.MB
 _WHOLE_VALUES = 550_000
 _DEEPEST = 1_000
+_ENDLESS_NUMBER = b"0" * 2_000
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _BLOCK = 64 * 1024
 
 _Lists = dict[str, list[str] | None]
@@ -112,10 +114,14 @@ def _stream(path: Path, options: Columns, items: str | None) -> Iterator[Sequenc
 def _blocks(path: Path, encoding: str | None) -> Iterator[bytes]:
     with open_text(path, encoding) as file:
         while block := file.read(_BLOCK):
-            # ijson's memory grows with the square of the depth.
+            # ijson's memory grows with the square of the depth, and a number too long for
+            # Python's int crashes the process.
             opened = sum(map(block.count, "[{")) - sum(map(block.count, "]}"))
             limits.check_count(opened, _DEEPEST, "levels of nesting")
-            yield block.encode()
+            encoded = block.encode()
+            if _ENDLESS_NUMBER in encoded.translate(_DIGITS_AS_ZEROS):
+                raise truncated("JSON", "it holds a number of thousands of digits")
+            yield encoded
 
 
 def _outline(events: Iterator[tuple[str, str, Any]]) -> _Lists:

@@ -60,9 +60,13 @@ class Layout:
         return " / ".join(self.labels[column])
 
     def undecided(self, role: str, columns: Sequence[int], detail: str) -> Unreadable:
+        titles = list(map(self.title, columns))
+        mend = (
+            "Choose one" if len(set(titles)) > 1 else "Give them different headers, and choose one"
+        )
         return Unreadable(
-            f"Several columns may hold the {_NOUNS[role]}: {listed(map(self.title, columns))}; "
-            f"{detail}. Choose one with {setting(role, self.title(columns[0]))}. {self._found()}"
+            f"Several columns may hold the {_NOUNS[role]}: {listed(titles)}; {detail}. "
+            f"{mend} with {setting(role, titles[0])}. {self._found()}"
         )
 
     def _missing(self, role: str, option: str | None) -> NoColumn:

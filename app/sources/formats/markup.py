@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import IO
 
 from lxml import etree
@@ -18,12 +17,7 @@ _BLOCK = 64 * 1024
 
 def name_of(element: Element) -> str:
     """Without its namespace, which differs between versions of one format."""
-    return _local(element.tag)
-
-
-@lru_cache(maxsize=256)
-def _local(tag: object) -> str:
-    return tag.rpartition("}")[2] if isinstance(tag, str) else ""
+    return str(element.tag).rpartition("}")[2]
 
 
 def text_of(element: Element) -> str:
@@ -61,7 +55,7 @@ def elements(
             pending += len(block)
             for event, element in parser.read_events():
                 root = element if root is None else root
-                if _local(element.tag) in (whole if event == "end" else opening):
+                if name_of(element) in (whole if event == "end" else opening):
                     pending = 0
                     yield element
             if root is not None and not _prune(root, whole):

@@ -31,6 +31,8 @@ class Table:
         self._layout = self._heading.layout
         self._header_end = self._heading.lines[-1].number
         body = [line for line in head if line.number > self._header_end]
+        if body and _numbers_the_columns(body[0]):
+            self._header_end = body.pop(0).number
         self.has_rows = bool(body)
         self._groups = Groups(self._heading, outlined=any(line.shape.level for line in body))
         self._header_texts = {_trimmed(texts_of(line.cells)) for line in self._heading.lines}
@@ -161,6 +163,12 @@ class Table:
             warehouses = [row.warehouse for row in rows]
             take_columns(collector, self._layout, "row", numbers, column, warehouses)
             self._count += len(rows)
+
+
+def _numbers_the_columns(line: Line) -> bool:
+    """Printed forms have a row of 1, 2, 3, 4 under the header. Three such cells may be goods."""
+    texts = list(filter(None, texts_of(line.cells)))
+    return len(texts) > 3 and texts == [str(number + 1) for number in range(len(texts))]
 
 
 def _trimmed(texts: Sequence[str]) -> str:
