@@ -2,13 +2,16 @@
 
 import json
 import random
+import textwrap
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from app.sandbox import Sandbox
 
 _GOODS = ("MUG", "TEE", "CAP", "LAMP", "BAG", "PEN", "SOCKS", "BOWL")
 _QUANTITIES = (0, 1, 1, 2, 3, 5, 8, 12, 20, 45, 120)
+_MOST_IN_MOYSKLAD = 10_000
 
 
 def seeded_stock(skus: int) -> dict[str, int]:
@@ -38,7 +41,16 @@ def open_shop(sandbox: Sandbox, skus: int) -> str:
         tables.append(_table(f"[[channels.{name}.warehouses]]", warehouse))
     tables.append(_table("[alerts]", {"dead_man_url": sandbox.dead_man.url}))
     tables.append(_table("[alerts.telegram]", sandbox.telegram.config()))
+    tables.append(_open_moysklad(sandbox, stock))
     return "\n".join(tables)
+
+
+def _open_moysklad(sandbox: Sandbox, stock: Mapping[str, int]) -> str:
+    moysklad = sandbox.moysklad()
+    for sku, quantity in islice(stock.items(), _MOST_IN_MOYSKLAD):
+        moysklad.set(sku, quantity)
+    table = _table("[sources.moysklad]", moysklad.config())
+    return textwrap.indent(f"A source to try in place of the WMS:\n{table}", "# ")
 
 
 def _table(header: str, values: Mapping[str, Any]) -> str:
