@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 import requests
 
-from app.db.engine import engine
+from app.db import connections
 from app.errors import Problem
 from app.local import processes
 from app.sandbox import Sandbox
@@ -134,8 +134,7 @@ def rig() -> Iterator[Rig]:
         try:
             yield made
         finally:
-            with suppress(Problem):
-                engine().dispose()
+            connections.close_idle()
             made.close()
             end_everything_in(made.home)
 

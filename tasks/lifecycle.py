@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 from celery import bootsteps, signals
@@ -12,13 +13,21 @@ from kombu import Queue
 
 from app import logs, trigger
 from app.celery import celery
-from app.db import heartbeats
+from app.db import connections, heartbeats
 from app.db.engine import DatabaseDown, transaction
 from app.jobs import layout
 from app.settings.loading import current
 from tasks.base import Task
 
 log = logging.getLogger(__name__)
+
+# Loaded before the children fork, which then share one copy instead of loading one each.
+_READERS = {
+    "http": ("http", "formats.json_file"),
+    "file": ("file", "formats.xlsx"),
+    "sql": ("sql",),
+    "moysklad": ("moysklad",),
+}
 
 
 @signals.setup_logging.connect
@@ -32,12 +41,16 @@ def configure_logs(**_: Any) -> None:
 @signals.celeryd_after_setup.connect
 def worker_starting(sender: str, **_: Any) -> None:
     celery.amqp.queues.select_add(Queue(layout.worker_queue(sender)))
+    for source in current().sources.values():
+        for module in _READERS[source.kind]:
+            import_module(f"app.sources.{module}")
     with _outages_logged(), transaction() as db:
         heartbeats.started(db, "worker", sender)
 
 
 @signals.worker_before_create_process.connect
 def share_memory_with_children(**_: Any) -> None:
+    connections.close_idle()
     gc.freeze()  # Or each child's collector would touch, and so copy, all that the parent holds.
 
 

@@ -23,7 +23,7 @@ def push(channel: str, run: int | None = None) -> int:
     settings = current()
     if channel not in settings.channels:
         return 0
-    configuration.apply(settings)
+    configuration.apply_if_edited(settings)
     return pushing.push(settings, channel, run)
 
 

@@ -3,7 +3,7 @@ import os
 import pytest
 from redis import Redis
 
-from app.db.engine import engine
+from app.db import connections
 from app.local.servers import embedded
 from app.sandbox import Sandbox
 from tests.support.clock import Clock
@@ -68,11 +68,11 @@ def shop(tmp_path, monkeypatch, sandbox, database_url, redis_url):
     monkeypatch.setenv("REDIS_URL", redis_url)
     monkeypatch.setenv("STOCKSYNC_CONFIG", str(tmp_path / "stocksync.toml"))
     monkeypatch.setenv("STOCKSYNC_HOME", str(tmp_path / "home"))
-    made, connections = Shop(tmp_path, sandbox), engine()
+    made = Shop(tmp_path, sandbox)
     yield made
     made.close()
     end_everything_in(tmp_path / "home")
-    connections.dispose()
+    connections.close_idle()
 
 
 @pytest.fixture

@@ -1,17 +1,13 @@
 """Transactions, each under a deadline that holds even against a frozen server."""
 
-import os
-import select
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cache
 from typing import Any
 
 import psycopg2
-from sqlalchemy import Engine, PoolProxiedConnection, create_engine, event, exc
 
-from app.db import statements
+from app.db import connections, statements
 from app.deadlines import Deadline
 from app.errors import Problem
 from app.redaction import redact
@@ -25,31 +21,18 @@ USUAL_SECONDS = 20
 BULK_SECONDS = 600
 """For a transaction that may touch a whole catalogue, or wait behind one that does."""
 
-_SESSION = {
-    "timezone": "UTC",
-    "jit": "off",
-    "work_mem": "16MB",
-    "random_page_cost": "1.1",
-    "plan_cache_mode": "force_generic_plan",
-    # Neither a frozen client nor one that has given up may keep its locks.
-    "idle_in_transaction_session_timeout": "20s",
-    "client_connection_check_interval": "2s",
-}
-
 
 class DatabaseDown(Problem):
     """PostgreSQL cannot be reached, or did not answer in time."""
 
 
 class Transaction:
-    """Runs SQL with `:name` parameters, on the driver's own cursor: a push has a dozen statements
-    and SQLAlchemy's handling of each would cost more than PostgreSQL's.
-    """
+    """Runs SQL with `:name` parameters."""
 
-    def __init__(self, connection: PoolProxiedConnection, *, prepare: bool) -> None:
+    def __init__(self, connection: connections.Connection, *, prepare: bool) -> None:
         self.cursor: Any = connection.cursor()
         self._prepare = prepare
-        self._prepared: set[str] = connection.info.setdefault("prepared", set())
+        self._prepared = connection.prepared
 
     def run(self, sql: str, /, **parameters: object) -> int:
         """Returns how many rows it touched."""
@@ -99,64 +82,31 @@ class Transaction:
 
 @contextmanager
 def transaction(
-    seconds: float = USUAL_SECONDS, *, commit: bool = True, prepare: bool = False
+    seconds: float = USUAL_SECONDS,
+    *,
+    commit: bool = True,
+    prepare: bool = False,
+    url: str | None = None,
 ) -> Iterator[Transaction]:
     """Commits if the block ends well. Raises `DatabaseDown`.
 
     `prepare` is for small statements that run all day, where planning costs more than the work.
     """
-    deadline = Deadline(seconds)
+    deadline, connection = Deadline(seconds), None
     try:
-        with closing(engine().raw_connection()) as connection, deadline:
-            driver: Any = connection.dbapi_connection
-            deadline.watch(driver.fileno())
+        with connections.borrowed(url or pinned(database_url)) as connection, deadline:
+            deadline.watch(connection.fileno())
             try:
                 yield Transaction(connection, prepare=prepare)
                 if commit:
-                    driver.commit()
+                    connection.commit()
             finally:
-                # Here, and not on closing, so that the deadline covers it.
                 with suppress(psycopg2.Error):
-                    driver.rollback()
-                if driver.closed or deadline.fired:
-                    connection.invalidate()
+                    connection.rollback()
     except psycopg2.Error as error:
         if deadline.fired:
             raise DatabaseDown(f"PostgreSQL did not answer within {seconds:g} s") from None
-        if isinstance(error, psycopg2.OperationalError) or driver.closed:
+        if isinstance(error, psycopg2.OperationalError) or not connection or connection.closed:
             reason = str(error).strip().partition("\n")[0]
             raise DatabaseDown(redact(f"PostgreSQL cannot be used: {reason}")) from None
         raise
-
-
-def engine() -> Engine:
-    return _engine_for(pinned(database_url))
-
-
-@cache
-def _engine_for(url: str) -> Engine:
-    made = create_engine(
-        url,
-        pool_size=2,
-        pool_timeout=USUAL_SECONDS,
-        pool_use_lifo=True,
-        pool_reset_on_return=None,
-        connect_args={
-            "connect_timeout": 5,
-            "application_name": "stocksync",
-            "client_encoding": "utf8",
-            "options": " ".join(f"-c {name}={value}" for name, value in _SESSION.items()),
-        },
-    )
-    event.listen(made, "checkout", _refuse_if_closed)
-    os.register_at_fork(after_in_child=lambda: made.dispose(close=False))
-    return made
-
-
-def _refuse_if_closed(connection: Any, *_: object) -> None:
-    # An idle connection has nothing to read but its server's goodbye. Unlike a ping, looking
-    # costs no round trip and cannot hang.
-    poll = select.poll()
-    poll.register(connection, select.POLLIN)
-    if poll.poll(0):
-        raise exc.DisconnectionError

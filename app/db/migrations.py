@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import NullPool, create_engine, text
-
+from app.db.engine import DatabaseDown, transaction
 from app.errors import Problem
 
 if TYPE_CHECKING:
@@ -22,11 +21,10 @@ def known_revisions() -> list[str]:
 
 
 def revision(url: str) -> str | None:
-    engine = create_engine(url, poolclass=NullPool, connect_args={"connect_timeout": 5})
-    with engine.connect() as connection:
-        if connection.scalar(text("SELECT to_regclass('alembic_version')")) is None:
+    with transaction(url=url) as db:
+        if db.value("SELECT to_regclass('alembic_version')") is None:
             return None
-        found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        found: str | None = db.value("SELECT version_num FROM alembic_version")
         return found
 
 
@@ -51,5 +49,9 @@ def alembic_config(url: str) -> "Config":
 def upgrade(url: str) -> None:
     """Safe to repeat, and to run from two places at once."""
     from alembic import command
+    from sqlalchemy.exc import DBAPIError
 
-    command.upgrade(alembic_config(url), "head")
+    try:
+        command.upgrade(alembic_config(url), "head")
+    except DBAPIError as error:
+        raise DatabaseDown(f"PostgreSQL cannot be used: {str(error.orig).strip()}") from None

@@ -2,9 +2,8 @@
 
 import sys
 
-from sqlalchemy.exc import DBAPIError
-
 from app.db import migrations
+from app.db.engine import DatabaseDown
 from app.errors import Problem
 from app.local import dumps
 from app.local.files import locked
@@ -28,6 +27,6 @@ def update(embedded: Postgres | None) -> None:
                 dump = dumps.keep(embedded, "migration")
                 print(f"Updating the database. As it was, it is kept in {dump}", file=sys.stderr)
             migrations.upgrade(url)
-    except DBAPIError as error:
+    except DatabaseDown as error:
         mend = f"See {embedded.log}" if embedded else "Check that server and DATABASE_URL."
-        raise Problem(f"Cannot use PostgreSQL: {str(error.orig).strip()}\n{mend}") from None
+        raise Problem(f"{error}\n{mend}") from None

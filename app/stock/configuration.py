@@ -18,12 +18,24 @@ from app.settings.model import Settings
 from app.stock import catalogue, exceptions, leftovers, matching, plan, reservations, shelves
 
 _MIRRORED = {"timezone", "sync", "sources", "channels", "aliases", "kits"}
+_last_applied: Settings | None = None
 _last_digested: tuple[Settings, str] | None = None
 
 
 def apply(settings: Settings) -> None:
     """Costs one small query while nothing has changed."""
-    digest = _digest([_settings_digest(settings), *map(_file_version, _tables(settings))])
+    global _last_applied
+    _apply(settings, _digest([_settings_digest(settings), *map(_file_version, _tables(settings))]))
+    _last_applied = settings
+
+
+def apply_if_edited(settings: Settings) -> None:
+    """Costs nothing while this process has the settings that it last applied."""
+    if settings is not _last_applied:
+        apply(settings)
+
+
+def _apply(settings: Settings, digest: str) -> None:
     with transaction(prepare=True) as db:
         if db.value("SELECT digest FROM applied_config") == digest:
             return
