@@ -1,7 +1,6 @@
 """`python -m app.local.flower`: Flower, read-only, with the address and password of the config."""
 
 import sys
-from ipaddress import ip_address
 from typing import Any
 
 from celery import Celery
@@ -14,6 +13,7 @@ from app.errors import ConfigError, Problem
 from app.redaction import redact
 from app.settings.loading import current
 from app.settings.service import Flower as FlowerSettings
+from app.settings.service import is_loopback
 
 _TASKS_KEPT = 2000  # Its default of 100,000 would grow to more memory than the workers use.
 
@@ -36,7 +36,7 @@ def serve(settings: FlowerSettings) -> None:
 
 def _logins(settings: FlowerSettings) -> list[str]:
     if not settings.password:
-        if not _is_loopback(settings.listen.host):
+        if not is_loopback(settings.listen.host):
             raise ConfigError(
                 f"Flower would be open to others on {settings.listen.host}. "
                 "Set `password` under [flower], or listen on 127.0.0.1."
@@ -45,13 +45,6 @@ def _logins(settings: FlowerSettings) -> list[str]:
     if not (password := settings.password.get_secret_value()).isascii():
         raise ConfigError("Flower cannot check a `password` with letters beyond ASCII. Change it.")
     return [f"admin:{password}"]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _redacted(task: Any) -> Any:
