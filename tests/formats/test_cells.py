@@ -37,7 +37,7 @@ def test_a_quantity_is_read_however_it_is_spelled(cell, expected):
     "cell",
     [
         *["много", "-", "<5", "5-10", "1 2", "12,34,5", "16.03.2026", "5²", "50%", ".", "NaN"],
-        *["1,234", "9" * 30, "1e99", "9" * 5000, 10**30, float("nan"), Decimal("Infinity")],
+        *["1,234", "9" * 30, "1e99", "9" * 5000, 1e30, float("nan"), Decimal("Infinity")],
         *[None, True, date(2026, 3, 16), [5]],
     ],
     ids=lambda cell: repr(cell)[:20],
@@ -83,9 +83,9 @@ def test_one_unreadable_row_makes_its_sku_unknown_in_that_warehouse():
 
 
 def test_a_sum_too_large_to_store_is_unknown():
-    stock = table(*[("A", 10**18 - 1)] * 5, ("B", 4601234567890))
+    stock = table(*[("A", 10**18 - 1)] * 5, ("B", 4601234567890), ("C", 10**30))
 
-    assert figures(stock) == {"A": None, "B": 4601234567890}
+    assert figures(stock) == {"A": None, "B": 4601234567890, "C": None}
     assert stock.skipped[0].sku == "A"
 
 

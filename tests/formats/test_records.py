@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from app.settings.sources import Columns
-from app.sources.formats import Tally, is_sku_header, json_file, records
+from app.sources.formats import Tally, is_sku_header, json_file, json_stream, records
 from app.sources.read import Unreadable
 from tests.support.stock_files import NOW, as_xlsx, figures, read, save
 
@@ -17,7 +17,7 @@ STOCK = [{"sku": "A", "quantity": 1}, {"quantity": "2,5", "sku": 77}]
 def either_way(request, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(json_file, "_WHOLE_BYTES", 0)
-        monkeypatch.setattr(json_file, "_BLOCK", 16)
+        monkeypatch.setattr(json_stream, "_BLOCK", 16)
 
 
 @pytest.mark.usefixtures("either_way")
@@ -32,6 +32,19 @@ class TestJson:
     )
     def test_the_list_of_stock_is_found(self, tmp_path, body):
         assert figures(read(tmp_path, "\ufeff" + json.dumps(body))) == {"A": 1, "77": 2}
+
+    @pytest.mark.parametrize(
+        ("second", "expected"),
+        [
+            ({"sku": "B", "quantity": 2}, {"A": 1, "B": 2}),
+            ({"sku": "B", "quantity": 2.5}, {"A": 1, "B": 2}),
+            ({"sku": "B", "quantity": True}, {"A": 1, "B": None}),
+            ({"sku": "B"}, {"A": 1, "B": None}),
+            ({"sku": "B", "quantity": 2, "warehouse": "N"}, {"A": 1, ("N", "B"): 2}),
+        ],
+    )
+    def test_a_record_need_not_be_like_the_first(self, tmp_path, second, expected):
+        assert figures(read(tmp_path, json.dumps([STOCK[0], second]))) == expected
 
     def test_several_lists_need_the_items_setting(self, tmp_path):
         path = save(tmp_path, json.dumps({"incoming": STOCK, "now": {"rows": STOCK[:1]}}))

@@ -46,8 +46,7 @@ class Tally:
                 case "json":
                     from app.sources.formats import json_file
 
-                    batches = json_file.batches(path, collector.options, items)
-                    return sum(map(self._mappings.take, batches))
+                    return json_file.read(path, collector.options, items, self._mappings)
                 case "xml":
                     with path.open("rb") as file:
                         feed = _feed(file)

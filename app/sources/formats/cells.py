@@ -67,10 +67,11 @@ def as_sku(cell: object) -> str | Fault:
 def as_skus(cells: Cells) -> Sequence[str | Fault]:
     """`as_sku` of each. A column in which it has nothing to change is not gone through."""
     try:
-        skus = list(map(str.strip, cells))
+        joined = "".join(cells)
     except TypeError:
         return list(map(as_sku, cells))
-    joined = "".join(skus)
+    # The space is the only padding that counts as printable.
+    skus = list(map(str.strip, cells)) if " " in joined else cells
     if (
         all(skus)
         and joined.isprintable()

@@ -21,8 +21,8 @@ from app.sources.formats.totals import Totals
 from app.sources.formats.wording import quoted, setting
 from app.sources.read import Read, Skipped, Unreadable
 
-BATCH_ROWS = 1_000
-"""Rows go through the rules a column at a time, in batches of about this many."""
+BATCH_ROWS = 600
+"""Rules take a column at a time, in batches too small to wake the garbage collector."""
 
 _SKIPPED_KEPT = 1_000
 

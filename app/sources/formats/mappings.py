@@ -1,6 +1,6 @@
 """Records whose keys act as headers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -29,17 +29,10 @@ class Mappings:
         self._count = 0
 
     def take(self, records: Sequence[Any]) -> int:
-        if not records:
-            return 0
-        if set(map(type, records)) != {dict}:
+        if set(map(type, records)) - {dict}:
             records = [record if isinstance(record, Mapping) else {} for record in records]
-        layout = self._lay_out(records)
-        keys = list(self._keys)
-        numbers = range(self._count + 1, self._count + len(records) + 1)
-        self._count += len(records)
 
-        def column(index: int) -> Cells:
-            key = keys[index]
+        def values(key: str) -> Cells:
             if key in self._paths:
                 return [_follow(record, key) for record in records]
             try:
@@ -47,10 +40,20 @@ class Mappings:
             except KeyError:
                 return [record.get(key) for record in records]
 
-        take_columns(self._collector, layout, "record", numbers, column)
-        return len(records)
+        return self.take_values(len(records), records, values)
 
-    def _lay_out(self, records: Sequence[Mapping[str, object]]) -> Layout:
+    def take_values(
+        self, count: int, keys: Sequence[Collection[str]], values: Callable[[str], Cells]
+    ) -> int:
+        """Takes `count` records that have such `keys`, given a key's `values` in them."""
+        if count:
+            layout, known = self._lay_out(keys), list(self._keys)
+            numbers = range(self._count + 1, self._count + count + 1)
+            self._count += count
+            take_columns(self._collector, layout, "record", numbers, lambda at: values(known[at]))
+        return count
+
+    def _lay_out(self, records: Sequence[Collection[str]]) -> Layout:
         before = self._layout
         if before and set().union(*records) <= self._keys.keys():
             return before

@@ -11,7 +11,9 @@ from app.sources.formats.wording import quoted
 
 Figure = int | Decimal
 
-_TOO_LARGE = 10**18
+LARGEST = 2**62
+"""What a row of a read can hold."""
+
 _FLOAT_DECIMALS = 10
 _QUANTITY = re.compile(
     r"(?:>=?|≥)?\s*(?P<sign>[-−–+]?)(?P<digits>[\d.,][\d.,'’\s]{0,60}?)(?P<power>e[-+]?\d\d?)?"
@@ -80,19 +82,19 @@ def as_quantity(cell: object) -> Quantity:
         return cell
     if cell is None:
         return Fault("is not given")
-    if isinstance(cell, bool) or not isinstance(cell, int | float | Decimal):
-        return _not_a_number(cell)
+    if isinstance(cell, int) and not isinstance(cell, bool):
+        return cell
     # A formula's 6.999999999999999 is the 7 that its sheet shows, and must not round down to 6.
     figure = Decimal(str(round(cell, _FLOAT_DECIMALS))) if isinstance(cell, float) else cell
-    if isinstance(figure, Decimal) and not figure.is_finite():
+    if not isinstance(figure, Decimal) or not figure.is_finite():
         return _not_a_number(cell)
-    return figure if -_TOO_LARGE < figure < _TOO_LARGE else Fault("is too large to be stock")
+    return figure if -LARGEST <= figure <= LARGEST else Fault("is too large to be stock")
 
 
 def as_quantities(cells: Cells) -> Cells:
     """`as_quantity` of each."""
     kinds = set(map(type, cells))
-    if kinds == {int} and min(cells) > -_TOO_LARGE and max(cells) < _TOO_LARGE:
+    if kinds == {int}:
         return cells
     return list(map(_from_text if kinds == {str} else as_quantity, cells))
 

@@ -14,7 +14,6 @@ from app.sources.formats.collector import batched
 
 DATE = Fault("is a date; Excel may have changed what was typed")
 
-_BATCH_ROWS = 500
 _ROWS_PER_BUCKET = 4096
 
 
@@ -87,7 +86,7 @@ class Merges:
 
 def shaped(rows: Iterable[tuple[int, int, list[Any]]], merges: Merges) -> Iterator[Batch]:
     """Batches from a workbook's rows, each given as its number, outline level and cells."""
-    for lines in batched(_lines(rows, merges), _BATCH_ROWS):
+    for lines in batched(_lines(rows, merges)):
         width = max(len(line.cells) for line in lines)
         yield Batch(
             [line.number for line in lines],

@@ -68,12 +68,9 @@ class Table:
 
     def _plain_columns(self, rows: Sequence[Cells]) -> Sequence[Cells] | None:
         """None unless `_sift` would pass every row as it is, which is quicker to see in bulk."""
-        try:
-            columns: Sequence[Cells] = list(zip(*rows, strict=True))
-        except ValueError:
+        if set(map(len, rows)) != {self._width}:
             return None
-        if len(columns) != self._width:
-            return None
+        columns = list(map(columns_of(rows), range(self._width)))
         for at, cells in enumerate(columns):
             texts = cells if self.sheet.delimited else list(map(str, cells))
             joined, header = "".join(texts), self._heading.sku_header

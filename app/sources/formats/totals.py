@@ -8,14 +8,13 @@ from itertools import chain, repeat
 from typing import Any, cast
 
 from app.sources.formats import limits
-from app.sources.formats.quantities import Figure
+from app.sources.formats.quantities import LARGEST, Figure
 from app.sources.formats.spool import Spool
 from app.sources.read import Row
 
 _BYTES_IN_MEMORY = 32 * limits.MB
 _BYTES_PER_SUM = 200
 _SHELVES = 128
-_LARGEST = 2**62
 
 _Sums = dict[str, Figure | None]
 
@@ -112,7 +111,7 @@ class Totals:
             sums.update(dict.fromkeys(sums.keys() & lost))
             if not _are_whole(sums.values()):
                 for sku, figure in sums.items():
-                    if figure is not None and figure > _LARGEST:
+                    if figure is not None and figure > LARGEST:
                         sums[sku] = None
                         report(sku, "the sum is too large to be stock")
                     elif figure is not None:
@@ -127,7 +126,7 @@ def _are_whole(figures: Collection[Any]) -> bool:
         total = sum(figures)
     except TypeError:
         return False
-    return isinstance(total, int) and total <= _LARGEST and min(figures, default=0) >= 0
+    return isinstance(total, int) and total <= LARGEST and min(figures, default=0) >= 0
 
 
 @dataclass(frozen=True)
