@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from app.sandbox.account import Account
 from app.sandbox.control import Control
+from app.sandbox.moysklad import MoySklad
 from app.sandbox.ozon import Ozon
 from app.sandbox.server import Server
 from app.sandbox.service import Service, Site
@@ -59,6 +60,10 @@ class Sandbox:
     def yandex_market(self, **options: Any) -> YandexMarket:
         """A new account; see `YandexMarket` for the options."""
         return self._open(YandexMarket, options)
+
+    def moysklad(self, **options: Any) -> MoySklad:
+        """The one MoySklad account; see `MoySklad` for the options."""
+        return self.add("moysklad", MoySklad(self.site, **options))
 
     def _open(self, marketplace: type[A], options: dict[str, Any]) -> A:
         number = 1 + sum(isinstance(each, marketplace) for each in self.services.values())
