@@ -36,6 +36,7 @@ _SLIPS = (
     (r"[“”„‘’«»]", 'it has curly quotes; type straight ones (")'),
     (r"[\u00a0\u2007\u200b\u202f\ufeff]", "it has a no-break or invisible space; type it again"),
     (r'"[^"]*\\', "a backslash is special in double quotes; use / or 'single quotes'"),
+    (r"^\s*```", "remove the ``` lines that came with a pasted sample"),
     (r"^\s*(;|//)", "a comment starts with #"),
     (r"^\s*[\w-]+\s*:", "write it as key = value, with an equals sign"),
     (r"=\s*(True|False|TRUE|FALSE)\b", "write true and false in small letters"),
@@ -85,6 +86,8 @@ def value_faults(error: ValidationError, model: type[BaseModel]) -> dict[Place, 
             misspelled.append((*place[:-1], meant))
             mend = f"did you mean {meant}?" if meant else f"the keys here are {', '.join(known)}"
             faults[place] = f"is not a known key; {mend}"
+        elif detail["type"] == "model_attributes_type" and len(place) == 2:
+            faults[place[:1]] = f"each needs a name; head it like [{place[0]}.main]"
         elif detail["type"].startswith("union_tag"):
             place, cause = _kind_fault(place, detail)
             faults[place] = cause
@@ -100,15 +103,21 @@ def value_faults(error: ValidationError, model: type[BaseModel]) -> dict[Place, 
 def _kind_fault(place: Place, detail: ErrorDetails) -> tuple[Place, str]:
     table = detail["input"]
     if "kind" in table:
-        return (*place, "kind"), f"must be one of {detail['ctx']['expected_tags']}"
+        return (*place, "kind"), _choice_fault(table["kind"], detail["ctx"]["expected_tags"])
     if typed := nearest("kind", table, cutoff=0.75):
         return (*place, typed), "is not a known key; did you mean kind?"
     return (*place, "kind"), "is missing; add it, or check the name in this table's heading"
 
 
+def _choice_fault(typed: object, choices: str) -> str:
+    known = re.findall("'([^']*)'", choices)
+    meant = nearest(str(typed), known)
+    return f"must be one of {', '.join(known)}" + (f'; did you mean "{meant}"?' if meant else "")
+
+
 def _cause(detail: ErrorDetails) -> str:
-    if detail["type"] == "model_attributes_type" and isinstance(detail["input"], str):
-        return "stands in a table with no name; head it like [sources.wms] or [channels.ozon]"
+    if detail["type"] == "literal_error":
+        return _choice_fault(detail["input"], detail["ctx"]["expected"])
     plain = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return _CAUSES.get(detail["type"], plain)
 

@@ -84,6 +84,12 @@ def _parse_address(value: object) -> Address:
     return Address(host.strip("[]"), int(port))
 
 
+def _no_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a whole number, not true or false")
+    return value
+
+
 def _above_zero(value: timedelta) -> timedelta:
     if not value:
         raise ValueError("must be longer than zero")
@@ -146,7 +152,7 @@ Url = Annotated[str, AfterValidator(lambda url: _address(url, ("http", "https"))
 Proxy = Annotated[str, AfterValidator(lambda url: _address(url, _PROXY_SCHEMES))]
 Listen = Annotated[Address, BeforeValidator(_parse_address)]
 LocalPath = Annotated[Path, AfterValidator(beside_config)]
-Count = Annotated[int, Field(ge=0, le=2_000_000_000)]
+Count = Annotated[int, Field(ge=0, le=2_000_000_000), BeforeValidator(_no_switch)]
 Text = Annotated[str, Field(min_length=1)]
 
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from app.settings.sources import WebSource
 from app.sources.formats import Tally
 from app.sources.read import Cursor, Read, Unreadable
-from app.sources.spool import Spool
+from app.sources.snapshot import Snapshot
 
 _LINE_ENDS = (b"\n", b"\r")
 _DOCUMENT_ENDS = (b"]", b"}", b">", b"\0", b"")
@@ -18,7 +18,7 @@ def stored_as_of(cursor: Cursor) -> datetime:
 
 
 def read_export(
-    spool: Spool,
+    snapshot: Snapshot,
     dated: datetime | None,
     config: WebSource,
     cursor: Cursor,
@@ -31,9 +31,9 @@ def read_export(
     """
     moment = min(dated or now, now)
     dated_text = dated.isoformat() if dated else None
-    if spool.digest != cursor.get("digest"):
-        _check_whole(spool, cursor)
-        read = parse(spool, config, moment, timezone, config.items)
+    if snapshot.digest != cursor.get("digest"):
+        _check_whole(snapshot, cursor)
+        read = parse(snapshot, config, moment, timezone, config.items)
     elif dated_text == cursor["dated"]:
         read = Read(stored_as_of(cursor), "unchanged")
     else:
@@ -41,32 +41,32 @@ def read_export(
     cursor = {
         "as_of": read.as_of.isoformat(),
         "dated": dated_text,
-        "digest": spool.digest,
-        "size": spool.size,
-        "ends_its_line": spool.last_byte in _LINE_ENDS,
+        "digest": snapshot.digest,
+        "size": snapshot.size,
+        "ends_its_line": snapshot.last_byte in _LINE_ENDS,
     }
     return replace(read, cursor=cursor)
 
 
 def parse(
-    spool: Spool, config: WebSource, moment: datetime, timezone: ZoneInfo, items: str | None
+    snapshot: Snapshot, config: WebSource, moment: datetime, timezone: ZoneInfo, items: str | None
 ) -> Read:
     tally = Tally(config, as_of=moment, timezone=timezone)
     try:
-        tally.add_file(spool.path, items=items)
+        tally.add_file(snapshot.path, items=items)
         return replace(tally.finish(), as_of=moment)
     except Unreadable as error:
-        name = spool.path.name
-        reason = str(error).replace(str(spool.path), name)
+        name = snapshot.path.name
+        reason = str(error).replace(str(snapshot.path), name)
         raise Unreadable(reason if name in reason else f"{name}: {reason}") from None
 
 
-def _check_whole(spool: Spool, cursor: Cursor) -> None:
+def _check_whole(snapshot: Snapshot, cursor: Cursor) -> None:
     """Half a CSV file parses well, so it is known only by how the export used to end."""
-    mid_line = spool.last_byte not in _LINE_ENDS + _DOCUMENT_ENDS
-    if mid_line and cursor.get("ends_its_line") and spool.size < cursor["size"]:
+    mid_line = snapshot.last_byte not in _LINE_ENDS + _DOCUMENT_ENDS
+    if mid_line and cursor.get("ends_its_line") and snapshot.size < cursor["size"]:
         raise Unreadable(
-            f"{spool.path.name} looks truncated: it is shorter than the last export and, unlike "
+            f"{snapshot.path.name} looks truncated: it is shorter than the last export and, unlike "
             "that one, stops in the middle of a line. Export it again. If it is whole, "
             "end it with a line break or run: stocksync sync --full"
         )

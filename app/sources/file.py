@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import dropwhile
 from typing import NamedTuple, TypeVar
@@ -15,13 +15,14 @@ from app.sources import exports, folder
 from app.sources.folder import Export
 from app.sources.formats import describe
 from app.sources.read import Cursor, Read, Row, Unreadable
-from app.sources.spool import Spool
+from app.sources.snapshot import Snapshot
 from app.sources.waiting import within
 
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 10
 _MOST_SKIPPED_KEPT = 100
+_WIDEST_CLOCK_GAP = timedelta(days=1)
 
 
 class _Dated(NamedTuple):
@@ -74,14 +75,13 @@ def _chain(found: list[Export], timezone: ZoneInfo) -> list[_Dated]:
     full: _Dated | None = None
     changes = []
     for export in found:
-        modified = datetime.fromtimestamp(export.modified_ns / 1e9, UTC)
-        if full and modified < full.moment:
+        if full and export.modified + _WIDEST_CLOCK_GAP < full.moment:
             break  # An export is saved after it is made, so the rest are older still.
         try:
             written, changes_only = describe(export.path, timezone)
         except Unreadable:  # It matters only if it is the newest, and then its parsing says why.
             written, changes_only = None, False
-        dated = _Dated(written or modified, export, changes_only)
+        dated = _Dated(written or export.modified, export, changes_only)
         if changes_only:
             changes.append(dated)
         elif full is None or dated.moment > full.moment:
@@ -97,9 +97,9 @@ def _order(dated: _Dated) -> tuple[datetime, int, str]:
 def _read_one(
     config: FileSource, dated: _Dated, cursor: Cursor, now: datetime, timezone: ZoneInfo
 ) -> Read:
-    with Spool(dated.export.path.name) as spool:
-        _on_disk(config, partial(folder.copy, dated.export, spool))
-        return exports.read_export(spool, dated.moment, config, cursor, now, timezone)
+    with Snapshot(dated.export.path.name) as snapshot:
+        _on_disk(config, partial(folder.copy, dated.export, snapshot))
+        return exports.read_export(snapshot, dated.moment, config, cursor, now, timezone)
 
 
 def _combined(reads: list[Read]) -> Read:

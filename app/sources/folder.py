@@ -7,12 +7,14 @@ import signal
 import stat
 import sys
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from app.net.failures import TryAgain
+from app.sources.formats import limits
 from app.sources.read import Unreadable
-from app.sources.spool import Spool, check_size
+from app.sources.snapshot import Snapshot
 
 QUIET_SECONDS = 0.5
 """A file that has not changed for this long is taken to be whole."""
@@ -31,6 +33,10 @@ class Export(NamedTuple):
     size: int
     modified_ns: int
     changed_ns: int
+
+    @property
+    def modified(self) -> datetime:
+        return datetime.fromtimestamp(self.modified_ns / 1e9, UTC)
 
     @property
     def stamp(self) -> str:
@@ -68,10 +74,10 @@ def find_quiet(pattern: Path, patience_seconds: float) -> list[Export]:
             raise TryAgain(f"{exports[0].path} is still being written, or is open in an editor.")
 
 
-def copy(export: Export, spool: Spool) -> None:
-    check_size(export.path.name, export.size)
+def copy(export: Export, snapshot: Snapshot) -> None:
+    limits.check_size(export.size, limits.FILE_BYTES, export.path.name)
     with export.path.open("rb") as file:
-        shutil.copyfileobj(file, spool)
+        shutil.copyfileobj(file, snapshot)
     if _look_at(export.path) != export:
         raise TryAgain(f"{export.path} changed while it was being read.")
 

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 from app.net.http import Reply, origin
 from app.settings.sources import FileSource, HttpSource, Login
 from app.settings.timers import Timers
-from app.sources import exports, paging, web
-from app.sources.formats import describe
+from app.sources import envelope, exports, paging, web
+from app.sources.formats import describe, limits
 from app.sources.read import Cursor, Read, Unreadable
-from app.sources.spool import MAX_BYTES, Spool
+from app.sources.snapshot import Snapshot
 
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
@@ -20,36 +20,39 @@ _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 def read_api(
     config: HttpSource, cursor: Cursor, now: datetime, timezone: ZoneInfo, timers: Timers
 ) -> Read:
-    with Spool("The reply") as spool:
+    with Snapshot("The reply") as snapshot:
         if config.paging:
-            paging.gather(config, partial(_page, config, timers), spool)
+            pages = paging.Pages(config, config.paging, partial(_page, config, timers))
+            if not cursor:
+                pages.check_start()
+            pages.gather(snapshot)
             conditions, items = {}, None
         else:
-            reply = _fetch(config, timers, config.url, config.body, cursor, spool)
+            reply = _fetch(config, timers, config.url, config.body, cursor, snapshot)
             if reply.status == 304:
                 return Read(now, "unchanged", cursor=cursor)
             # To a POST, a matching condition means "refuse", not "unchanged".
             conditions = _conditions(reply) if _method(config) == "GET" else {}
             items = config.items
 
-        if spool.digest == cursor.get("digest"):
+        if snapshot.digest == cursor.get("digest"):
             read = Read(now, "unchanged")
         else:
             if not config.paging:
-                paging.check_single(reply, spool)
-            read = exports.parse(spool, config, now, timezone, items)
-        return replace(read, cursor={"digest": spool.digest, "conditions": conditions})
+                envelope.check_single(reply, snapshot)
+            read = exports.parse(snapshot, config, now, timezone, items)
+        return replace(read, cursor={"digest": snapshot.digest, "conditions": conditions})
 
 
 def read_download(
     config: FileSource, cursor: Cursor, now: datetime, timezone: ZoneInfo, timers: Timers
 ) -> Read:
-    with Spool("The download") as spool:
-        reply = _fetch(config, timers, str(config.url), None, cursor, spool)
+    with Snapshot("The download") as snapshot:
+        reply = _fetch(config, timers, str(config.url), None, cursor, snapshot)
         if reply.status == 304:
             return Read(exports.stored_as_of(cursor), "unchanged", cursor=cursor)
-        dated = describe(spool.path, timezone)[0] or reply.date("Last-Modified")
-        read = exports.read_export(spool, dated, config, cursor, now, timezone)
+        dated = describe(snapshot.path, timezone)[0] or reply.date("Last-Modified")
+        read = exports.read_export(snapshot, dated, config, cursor, now, timezone)
         return replace(read, cursor=read.cursor | {"conditions": _conditions(reply)})
 
 
@@ -69,14 +72,14 @@ def _fetch(
     url: str,
     body: Any,
     cursor: Cursor,
-    spool: Spool | None,
+    snapshot: Snapshot | None,
 ) -> Reply:
     """A reply with stock, or a 304 to the cursor's conditions. Any other is raised."""
     conditions = cursor.get("conditions", {})
     headers = {"Cache-Control": "no-cache", **conditions}
     if isinstance(config, HttpSource):  # 1C's OData answers in Atom unless asked for JSON.
         headers["Accept"] = "application/json, */*;q=0.1"
-    options: dict[str, Any] = {"into": spool, "max_bytes": MAX_BYTES} if spool else {}
+    options: dict[str, Any] = {"into": snapshot, "max_bytes": limits.FILE_BYTES} if snapshot else {}
     if origin(url) == origin(str(config.url)):
         login: Login = config
         headers |= {name: value.get_secret_value() for name, value in config.headers.items()}

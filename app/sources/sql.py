@@ -1,4 +1,4 @@
-"""`kind = "sql"`: one read-only query. Its rows are spooled, so the database is held briefly."""
+"""`kind = "sql"`: one read-only query. Its rows are copied first, to free the database soon."""
 
 import contextlib
 import io
@@ -20,9 +20,9 @@ from app.net.failures import AccountRefused, TryAgain
 from app.redaction import redact
 from app.settings.sources import SqlSource
 from app.settings.timers import Timers
-from app.sources.formats import Tally
+from app.sources.formats import Tally, limits
 from app.sources.read import Cursor, Read, Unreadable
-from app.sources.spool import Spool
+from app.sources.snapshot import Snapshot
 from app.sources.waiting import within
 
 _BATCH_ROWS = 5000
@@ -44,13 +44,15 @@ def read_query(
     engine = _engine(config, timers)
     name = f"The database {engine.url.host or Path(engine.url.database or '').name}".strip()
     seconds = config.timeout.total_seconds()
-    with Spool("The query's result") as spool:
-        header = within(seconds, name, lambda: _fetch(engine, config.query, seconds, spool, name))
-        if spool.digest == cursor.get("digest"):
+    with Snapshot("The query's result") as snapshot:
+        header = within(
+            seconds, name, lambda: _fetch(engine, config.query, seconds, snapshot, name)
+        )
+        if snapshot.digest == cursor.get("digest"):
             return Read(now, "unchanged", cursor=cursor)
         tally = Tally(config, as_of=now, timezone=timezone)
-        tally.add_table(header, _rows(spool.path))
-        return replace(tally.finish(), cursor={"digest": spool.digest})
+        tally.add_table(header, _rows(snapshot.path))
+        return replace(tally.finish(), cursor={"digest": snapshot.digest})
 
 
 def _engine(config: SqlSource, timers: Timers) -> Engine:
@@ -88,7 +90,7 @@ def _url(config: SqlSource) -> URL:
     return url
 
 
-def _fetch(engine: Engine, query: str, seconds: float, spool: Spool, name: str) -> list[str]:
+def _fetch(engine: Engine, query: str, seconds: float, snapshot: Snapshot, name: str) -> list[str]:
     """Returns the column names. Nothing is ever committed."""
     connected = False
     try:
@@ -101,9 +103,10 @@ def _fetch(engine: Engine, query: str, seconds: float, spool: Spool, name: str) 
             if not result.returns_rows:
                 raise Unreadable("The query gives no rows. Write a SELECT.")
             header = list(result.keys())
-            spool.write(_pickled(header))
-            for batch in result.partitions(_BATCH_ROWS):
-                spool.write(_pickled([tuple(row) for row in batch]))
+            snapshot.write(_pickled(header))
+            for number, batch in enumerate(result.partitions(_BATCH_ROWS)):
+                limits.check_count(number * _BATCH_ROWS + len(batch), limits.ROWS, "rows")
+                snapshot.write(_pickled([tuple(row) for row in batch]))
             return header
     except exc.DBAPIError as error:
         if deadline.remaining_seconds <= 0:

@@ -1,21 +1,27 @@
 """A local copy of what a source gave. Its digest tells an unchanged source before any parsing."""
 
 import contextlib
+import functools
 import hashlib
+import shutil
 import tempfile
+import time
 from pathlib import Path
 from typing import Self
 
+from app.sources.formats import limits
 from app.sources.read import Unreadable
 
-MAX_BYTES = 2**30
+_PREFIX = "stocksync-snapshot-"
+_ABANDONED_SECONDS = 3600
 
 
-class Spool:
+class Snapshot:
     """A temporary file that only its owner can read, removed on leaving."""
 
     def __init__(self, name: str) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="stocksync-")
+        _sweep()
+        self._folder = tempfile.TemporaryDirectory(prefix=_PREFIX)
         self.path = Path(self._folder.name, name)
         self._file = self.path.open("wb")
         self._hash = hashlib.sha256()
@@ -24,7 +30,7 @@ class Spool:
 
     def write(self, data: bytes, /) -> None:
         self.size += len(data)
-        check_size(self.path.name, self.size)
+        limits.check_size(self.size, limits.FILE_BYTES, self.path.name)
         self._hash.update(data)
         self.last_byte = data[-1:] or self.last_byte
         try:
@@ -49,9 +55,10 @@ class Spool:
             self._file.close()
 
 
-def check_size(name: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise Unreadable(
-            f"{name} is larger than the limit of {MAX_BYTES / 2**20:.4g} MiB. "
-            "Export only the SKU, the warehouse and the quantity."
-        )
+@functools.cache
+def _sweep() -> None:
+    """Once a process: remove what a killed one left, or such copies would fill the disk."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(folder)
