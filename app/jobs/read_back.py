@@ -45,7 +45,7 @@ class _Reader:
     def __init__(self, settings: Settings, turn: Record) -> None:
         self.turn = turn
         self.account = Account(settings, turn.name)
-        self.poll_interval = settings.sync.interval
+        self.settings = settings
         self.stop_at = time.monotonic() + SLICE_SECONDS
         with transaction() as db:
             self.places = db.all(
@@ -107,6 +107,13 @@ class _Reader:
                 shown |= {each.offer: each.quantity for each in page.items}
         with transaction(BULK_SECONDS) as db:
             comparison.compare(
-                db, place, listings, shown, orders=orders, lag=lag, poll_interval=self.poll_interval
+                db,
+                place,
+                listings,
+                shown,
+                orders=orders,
+                timezone=self.settings.timezone,
+                lag=lag,
+                poll_interval=self.settings.sync.interval,
             )
         return [listing.offer for listing in listings]

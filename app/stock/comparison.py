@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import Enum, auto
+from zoneinfo import ZoneInfo
 
 from app.db.engine import Record, Transaction
 from app.ledger.doubt import START_WAITING
@@ -53,7 +54,7 @@ def judge(
     asked = listing.check_at is not None
     if listing.too_early:
         return (Verdict.TOO_EARLY, None) if asked else None
-    if listing.adopting:
+    if listing.adopting and live:
         # Zero rows may go unlisted, but only a row is the marketplace's word for it.
         return Verdict.NOTED if shown is None else Verdict.MIRRORED, shown
     figure = shown or 0
@@ -86,6 +87,7 @@ def compare(
     shown: Mapping[str, int],
     *,
     orders: Record,
+    timezone: ZoneInfo,
     **waits: object,
 ) -> None:
     """Act on one read-back of a warehouse. `waits` are its `lag` and the `poll_interval`."""
@@ -113,25 +115,28 @@ def compare(
             figures=figures,
             **waits,
         )
-        _follow_up(db, place, verdict, changed)
+        _follow_up(db, place, verdict, changed, timezone)
 
 
-def _follow_up(db: Transaction, place: Record, verdict: Verdict, offers: list[str]) -> None:
+def _follow_up(
+    db: Transaction, place: Record, verdict: Verdict, offers: list[str], timezone: ZoneInfo
+) -> None:
     these = {"channel": place.channel, "warehouse": place.id, "offers": offers}
     chosen = "channel = :channel AND offer = ANY(CAST(:offers AS text[]))"
     items = f"SELECT item FROM offers WHERE {chosen}"
     if verdict in _REPORTED:
         db.run(
             f"""
-            INSERT INTO differences (channel, warehouse, offer, kind, expected, seen)
-            SELECT channel, warehouse, offer, :kind, desired, seen FROM listings
-            WHERE {chosen} AND warehouse = :warehouse AND desired <> seen
-            ON CONFLICT (channel, warehouse, offer, kind) DO UPDATE
+            INSERT INTO differences (channel, warehouse, offer, kind, day, expected, seen)
+            SELECT channel, warehouse, offer, :kind, date(now() AT TIME ZONE :zone), desired, seen
+            FROM listings WHERE {chosen} AND warehouse = :warehouse AND desired <> seen
+            ON CONFLICT (channel, warehouse, offer, kind, day) DO UPDATE
             SET expected = excluded.expected, seen = excluded.seen, at = now(),
                 times = differences.times + 1
             """,
             **these,
             kind=verdict.name.lower(),
+            zone=timezone.key,
         )
     if verdict is Verdict.ZEROED:
         names = db.column(items, **these)

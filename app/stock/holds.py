@@ -1,11 +1,31 @@
 """Holds keep listings at zero, whatever the source says."""
 
 from collections.abc import Collection, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from app.db.engine import Record, Transaction
 from app.ledger.locks import lock_for_planning
 from app.stock import plan
+
+_NAMES = "SELECT unnest(CAST(:names AS text[]))"
+
+
+class Hold(NamedTuple):
+    """A name, channel or warehouse that is None stands for all."""
+
+    name: str | None
+    channel: str | None
+    warehouse: int | None
+    found: bool
+    """Someone set the zero on the marketplace. It stands until the source changes."""
+    made_at: datetime
+    until: datetime | None
+
+    def reaches(self, channel: str | None, warehouse: int | None) -> bool:
+        """Whether it holds anything there."""
+        pairs = ((self.channel, channel), (self.warehouse, warehouse))
+        return all(None in (own, asked) or own == asked for own, asked in pairs)
 
 
 def place(
@@ -51,9 +71,9 @@ def end(
     """End the holds that lie within these bounds. Returns how many there were."""
     sources = _lock_sources(db, None, None)
     holds = db.all(
-        """
+        f"""
         DELETE FROM holds
-        WHERE (:everything OR name = ANY(CAST(:names AS text[])))
+        WHERE (:everything OR name IN ({_NAMES}) OR found AND name IN ({plan.items_named(_NAMES)}))
           AND (:channel IS NULL OR channel = :channel)
           AND (:warehouse IS NULL OR warehouse = :warehouse)
         RETURNING name
@@ -65,6 +85,18 @@ def end(
     )
     _replan(db, sources, holds)
     return len(holds)
+
+
+def covering(db: Transaction, names: Collection[str]) -> list[Hold]:
+    """The holds that name one of these, and those on whole warehouses."""
+    rows = db.all(
+        f"""
+        SELECT {", ".join(Hold._fields)} FROM holds
+        WHERE name IS NULL OR name = ANY(CAST(:names AS text[])) ORDER BY id
+        """,
+        names=list(names),
+    )
+    return [Hold(*row) for row in rows]
 
 
 def end_expired(db: Transaction) -> None:

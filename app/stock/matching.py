@@ -3,6 +3,9 @@
 from app.db.engine import Transaction
 from app.stock import plan
 
+_UNLISTED_KEPT = 200
+"""For the report, which has no time to look through a whole catalogue."""
+
 _SOURCES = "SELECT source FROM warehouses WHERE channel = :channel AND removed_at IS NULL"
 _CHANNELS = "SELECT DISTINCT channel FROM warehouses WHERE source = :source"
 _CHANNELS_THAT_CHOOSE = f"""
@@ -74,8 +77,11 @@ def count(db: Transaction, channel: str) -> int:
     """Note how many of the sources' SKUs the channel lists. Returns how many it does not."""
     unlisted: int = db.value(
         f"""
-        UPDATE channels SET unlisted_skus = unlisted, listed_skus = skus - unlisted
-        FROM (SELECT count(DISTINCT sku) AS unlisted {UNLISTED}) AS _, (
+        WITH each AS (SELECT DISTINCT sku {UNLISTED})
+        UPDATE channels
+        SET unlisted_skus = unlisted, listed_skus = skus - unlisted,
+            first_unlisted = ARRAY(SELECT sku FROM each ORDER BY sku LIMIT {_UNLISTED_KEPT})
+        FROM (SELECT count(*) AS unlisted FROM each) AS _, (
             SELECT count(DISTINCT sku) AS skus FROM stock
             WHERE source IN ({_SOURCES}) AND NOT missing
         ) AS whole

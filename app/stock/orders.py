@@ -1,7 +1,7 @@
 """Stores the orders that a poll found."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from app.channels.protocol import OrderLine
@@ -107,16 +107,33 @@ def store(
     return len(events)
 
 
-def release(db: Transaction, *, skus: Sequence[str] = (), order: str | None = None) -> int:
-    """Stop holding the shortages of these SKUs, or one whole order. The caller then settles."""
-    return db.run(
-        """
+def release_shortages(
+    db: Transaction, names: Collection[str], *, channel: str | None, warehouse: int | None
+) -> int:
+    """Free what was cancelled for lack of these SKUs, kits or aliases. The caller then settles."""
+    which = """state = 'out_of_stock' AND (
+        (channel, offer) IN (SELECT channel, offer FROM offers WHERE item = ANY(:names))
+        OR EXISTS (SELECT FROM reservations WHERE line = id AND sku = ANY(:names))
+    )"""
+    return _release(db, which, names=list(names), channel=channel, warehouse=warehouse)
+
+
+def release_order(
+    db: Transaction, order: str, *, channel: str | None, warehouse: int | None
+) -> int:
+    """Free one whole order, whatever its state. The caller then settles."""
+    return _release(db, "order_id = :order", order=order, channel=channel, warehouse=warehouse)
+
+
+def _release(db: Transaction, which: str, **parameters: object) -> int:
+    """Returns how many orders it freed."""
+    freed = db.all(
+        f"""
         UPDATE order_lines SET released = true
-        WHERE NOT settled AND NOT released AND (order_id = :order OR state = 'out_of_stock' AND (
-            offer = ANY(CAST(:skus AS text[]))
-            OR id IN (SELECT line FROM reservations WHERE sku = ANY(CAST(:skus AS text[])))
-        ))
+        WHERE NOT settled AND NOT released AND {which}
+          AND channel = coalesce(:channel, channel) AND warehouse = coalesce(:warehouse, warehouse)
+        RETURNING channel, order_id
         """,
-        skus=list(skus),
-        order=order,
+        **parameters,
     )
+    return len(set(freed))

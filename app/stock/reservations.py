@@ -1,9 +1,10 @@
 """Keeps each ordered unit off sale until the source has shown that it knows of it."""
 
-from collections import defaultdict
+import json
+from collections import Counter
 from datetime import time, timedelta
 
-from app.db.engine import Record, Transaction
+from app.db.engine import Transaction
 from app.ledger.locks import lock_for_planning
 from app.settings.model import Settings
 from app.stock import plan
@@ -12,32 +13,40 @@ UNMATCHED_FOR = timedelta(hours=72)
 BOOKED_AHEAD = timedelta(hours=4)
 """Many book a shipment when they pack it, before the marketplace has it."""
 _CLOCK_SLACK = timedelta(minutes=2)
+REACTS_WITHIN = timedelta(minutes=75)
+"""A source that reserves orders shows it by then, even if it is exported hourly."""
 
-_WANTED = """
+DUE = """
+    LATERAL (SELECT CASE WHEN :free THEN made_at ELSE shipped_at END AS fall_due_at) AS event,
+    LATERAL (SELECT coalesce(
+        fall_due_at + CAST(:lag AS interval),
+        (date(fall_due_at AT TIME ZONE :zone) + 1 + CAST(:next_day AS time)) AT TIME ZONE :zone
+    ) AS due_at) AS due
+"""
+"""Of an order line: when its source should fall, and when the lag ends. Takes `lag_parameters`."""
+
+_WANTED = f"""
     SELECT line.id AS line, coalesce(recipes.sku, named.item) AS sku, place.from_warehouses,
            line.quantity * coalesce(recipes.units, 1) AS units, due.due_at,
-           CASE WHEN line.state = 'out_of_stock'
-                    THEN greatest(made_at, line.changed_at - :booked_ahead)
-                WHEN line.state = 'cancelled' THEN NULL
+           CASE WHEN line.state = 'cancelled' THEN NULL
+                -- The fall by which a source reserves an order is no write-off.
+                WHEN line.state = 'out_of_stock' THEN greatest(
+                    CASE WHEN :free THEN least(due.due_at, line.changed_at) ELSE made_at END,
+                    line.changed_at - :booked_ahead)
                 WHEN :free THEN made_at - :slack
                 WHEN line.state = 'shipped'
                     THEN greatest(made_at - :slack, shipped_after - :booked_ahead)
            END AS falls_from,
-           -- Its fall was due before we could have seen it.
-           line.state <> 'out_of_stock' AND coalesce(
-               due.due_at <= greatest(sources.first_as_of, line.inherited_at), false
+           -- Its fall was due before we could have seen it. The lag still holds it.
+           line.state IN ('open', 'shipped') AND coalesce(
+               fall_due_at <= greatest(sources.first_as_of, line.inherited_at), false
            ) AS before_our_time
     FROM order_lines AS line
     JOIN warehouses AS place ON (place.channel, place.id) = (line.channel, line.warehouse)
     JOIN sources ON sources.name = place.source
     LEFT JOIN offers ON (offers.channel, offers.offer) = (line.channel, line.offer)
     CROSS JOIN LATERAL (SELECT coalesce(offers.item, line.offer) AS item) AS named
-    LEFT JOIN recipes ON recipes.item = named.item
-    CROSS JOIN LATERAL (SELECT CASE WHEN :free THEN made_at ELSE shipped_at END AS at) AS event
-    CROSS JOIN LATERAL (SELECT coalesce(
-        event.at + CAST(:lag AS interval),
-        (CAST(event.at AT TIME ZONE :zone AS date) + 1 + CAST(:next_day AS time)) AT TIME ZONE :zone
-    ) AS due_at) AS due
+    LEFT JOIN recipes ON recipes.item = named.item, {DUE}
     WHERE NOT line.settled AND place.source = :source
 """
 
@@ -59,7 +68,8 @@ _RESERVE = f"""
             (wanted.from_warehouses, wanted.units, wanted.falls_from, wanted.due_at, now_matched)
         ON CONFLICT (line, source, sku) DO UPDATE
         SET from_warehouses = excluded.from_warehouses, units = excluded.units,
-            falls_from = excluded.falls_from, due_at = excluded.due_at, matched = excluded.matched
+            falls_from = excluded.falls_from, due_at = excluded.due_at, matched = excluded.matched,
+            judged_at = CASE WHEN kept.due_at = excluded.due_at THEN kept.judged_at END
     )
     DELETE FROM reservations USING order_lines
     WHERE source = :source AND id = line AND NOT settled
@@ -69,24 +79,69 @@ _RESERVE = f"""
     RETURNING sku
 """
 
-_HOLD = """
-    UPDATE reservations SET held = now_held FROM (
+# The fall may have been another order's, such as a part of the posting that was split.
+_GIVE_BACK_FALLS = """
+    WITH cancelled AS (
+        SELECT reservations.* FROM order_lines JOIN reservations ON line = id
+        WHERE source = :source AND NOT settled AND state = 'cancelled' AND matched > 0
+    ), unmatched AS (
+        UPDATE reservations SET matched = 0, matched_at = NULL
+        WHERE (line, source, sku) IN (SELECT line, source, sku FROM cancelled)
+    )
+    INSERT INTO falls (source, sku, warehouse, units, as_of)
+    SELECT source, sku, coalesce(from_warehouses[1], ''), matched, now() FROM cancelled
+"""
+
+_DRAWN_ON = """
+    ({0}.source, {0}.sku) = (reservations.source, reservations.sku)
+    AND coalesce({0}.warehouse = ANY(from_warehouses), true)
+"""
+
+_GIVEN_UP = """
+    coalesce(state = 'shipped'
+             AND sources.as_of >= greatest(shipped_at + :unmatched_for, due_at), false)
+"""
+
+_HOLD = f"""
+    UPDATE reservations SET held = now_held, judged_at = now_judged_at, fell_when_made = fell
+    FROM (
         SELECT line, sku, CASE
-            WHEN state = 'cancelled' OR released THEN 0
-            WHEN state = 'out_of_stock' THEN CASE WHEN matched = 0 AND (as_of IS NULL OR EXISTS (
-                SELECT FROM stock
-                WHERE (source, sku) = (reservations.source, reservations.sku) AND quantity > 0
-            )) THEN units ELSE 0 END
-            WHEN as_of >= greatest(shipped_at + :unmatched_for, due_at) AND state = 'shipped' THEN 0
+            WHEN state = 'cancelled' OR released OR {_GIVEN_UP} THEN 0
+            WHEN state = 'out_of_stock' THEN CASE WHEN matched = 0 AND (
+                as_of IS NULL
+                OR EXISTS (SELECT FROM stock WHERE {_DRAWN_ON.format("stock")} AND quantity > 0)
+                -- Its zero may be the order's own reserve, which it is about to undo.
+                OR :free AND as_of < order_lines.changed_at + :unmatched_for
+            ) THEN units ELSE 0 END
             WHEN as_of >= due_at THEN units - matched
             ELSE units
-        END AS now_held
+        END AS now_held,
+        coalesce(judged_at, CASE WHEN as_of >= due_at THEN as_of END) AS now_judged_at,
+        fell_when_made OR state = 'open' AND NOT :free AND EXISTS (
+            SELECT FROM falls WHERE {_DRAWN_ON.format("falls")} AND falls.units > 0
+              AND falls.as_of BETWEEN made_at - :slack AND made_at + :reacts_within
+        ) AS fell
         FROM order_lines JOIN reservations ON line = id JOIN sources ON name = source
         WHERE source = :source AND NOT settled
     ) AS judged
     WHERE (reservations.line, source, reservations.sku) = (judged.line, :source, judged.sku)
-      AND held <> now_held
+      AND (held, judged_at, fell_when_made) IS DISTINCT FROM (now_held, now_judged_at, fell)
     RETURNING reservations.sku
+"""
+
+_RECORD_MATCHES = """
+    WITH matches AS (
+        SELECT * FROM json_to_recordset(:matches)
+            AS _ (line bigint, sku text COLLATE "C", fall bigint, units bigint, as_of timestamptz)
+    ), used AS (
+        UPDATE falls SET units = units - taken
+        FROM (SELECT fall, sum(units) AS taken FROM matches GROUP BY fall) AS _ WHERE id = fall
+    )
+    UPDATE reservations SET matched = matched + found.units, matched_at = found.as_of
+    FROM (
+        SELECT line, sku, sum(units) AS units, max(as_of) AS as_of FROM matches GROUP BY line, sku
+    ) AS found
+    WHERE (reservations.line, source, reservations.sku) = (found.line, :source, found.sku)
 """
 
 _CLOSE_LINES = """
@@ -102,21 +157,30 @@ def settle(db: Transaction, settings: Settings, source: str) -> None:
     lock_for_planning(db, [source])
     if not db.value("SELECT EXISTS (SELECT FROM order_lines WHERE NOT settled)"):
         return
-    config = settings.sources[source]
-    dropped = db.column(
-        _RESERVE,
-        source=source,
-        free=config.figure == "free",
-        lag=config.lag if isinstance(config.lag, timedelta) else None,
-        next_day=config.lag if isinstance(config.lag, time) else None,
-        zone=settings.timezone.key,
-        booked_ahead=BOOKED_AHEAD,
-        slack=_CLOCK_SLACK,
-    )
+    terms = {
+        **lag_parameters(settings, source),
+        "booked_ahead": BOOKED_AHEAD,
+        "slack": _CLOCK_SLACK,
+        "unmatched_for": UNMATCHED_FOR,
+        "reacts_within": REACTS_WITHIN,
+    }
+    dropped = db.column(_RESERVE, **terms)
+    db.run(_GIVE_BACK_FALLS, source=source)
     _match_falls(db, source)
-    changed = db.column(_HOLD, source=source, unmatched_for=UNMATCHED_FOR)
+    changed = db.column(_HOLD, **terms)
     db.run(_CLOSE_LINES, source=source)
     plan.plan_names(db, source, {*dropped, *changed})
+
+
+def lag_parameters(settings: Settings, source: str) -> dict[str, object]:
+    config = settings.sources[source]
+    return {
+        "source": source,
+        "free": config.figure == "free",
+        "lag": config.lag if isinstance(config.lag, timedelta) else None,
+        "next_day": config.lag if isinstance(config.lag, time) else None,
+        "zone": settings.timezone.key,
+    }
 
 
 def forget_old_falls(db: Transaction) -> None:
@@ -134,40 +198,31 @@ def forget_old_falls(db: Transaction) -> None:
 
 
 def _match_falls(db: Transaction, source: str) -> None:
-    """Each unit that the source fell by matches one ordered unit: shipped ones, then the oldest."""
+    """Each unit that the source fell by matches one ordered unit: shipped ones, then the oldest.
+
+    A shortage comes last, since a fall that an order explains is no write-off.
+    """
     pairs = db.all(
-        """
+        f"""
         SELECT line, reservations.sku, reservations.units - matched AS wanted,
-               falls.id AS fall, falls.units AS fallen, as_of
+               falls.id AS fall, falls.units AS fallen, falls.as_of
         FROM order_lines
         JOIN reservations ON line = order_lines.id
-        JOIN falls USING (source, sku)
-        WHERE source = :source AND NOT settled AND matched < reservations.units
-          AND as_of >= falls_from AND coalesce(falls.warehouse = ANY(from_warehouses), true)
-        ORDER BY state <> 'shipped', made_at, line, as_of, falls.id
+        JOIN sources ON name = source
+        JOIN falls ON {_DRAWN_ON.format("falls")} AND falls.as_of >= falls_from AND falls.units > 0
+        WHERE name = :source AND NOT settled AND matched < reservations.units AND NOT {_GIVEN_UP}
+        ORDER BY state <> 'shipped', state = 'out_of_stock', made_at, line, falls.as_of, falls.id
         """,
         source=source,
+        unmatched_for=UNMATCHED_FOR,
     )
-    matched: defaultdict[tuple[int, str], int] = defaultdict(int)
-    used: defaultdict[int, int] = defaultdict(int)
+    matched: Counter[tuple[int, str]] = Counter()
+    used: Counter[int] = Counter()
+    matches = []
     for pair in pairs:
-        units = min(pair.wanted - matched[pair.line, pair.sku], pair.fallen - used[pair.fall])
-        if units:
+        if units := min(pair.wanted - matched[pair.line, pair.sku], pair.fallen - used[pair.fall]):
             matched[pair.line, pair.sku] += units
             used[pair.fall] += units
-            _match(db, source, pair, units)
-    if used:
-        db.run("DELETE FROM falls WHERE id = ANY(:used) AND units = 0", used=list(used))
-
-
-def _match(db: Transaction, source: str, pair: Record, units: int) -> None:
-    db.run(
-        """
-        WITH used AS (UPDATE falls SET units = units - :units WHERE id = :fall)
-        UPDATE reservations SET matched = matched + :units, matched_at = :as_of
-        WHERE (line, source, sku) = (:line, :source, :sku)
-        """,
-        **pair._asdict(),
-        source=source,
-        units=units,
-    )
+            matches.append({**pair._asdict(), "units": units})
+    if matches:
+        db.run(_RECORD_MATCHES, source=source, matches=json.dumps(matches, default=str))

@@ -36,6 +36,7 @@ order_lines = Table(
     flag("settled"),  # It is over, and holds nothing.
     UniqueConstraint("channel", "order_id", "offer", name="order_lines_once"),
     partial_index("order_lines_unsettled", "channel", where="NOT settled"),
+    Index("order_lines_by_time", "made_at"),
 )
 
 # What an order line needs of each SKU in its recipe.
@@ -52,8 +53,9 @@ reservations = Table(
     Column("matched_at", MOMENT),
     Column("falls_from", MOMENT),  # The earliest fall that can match it.
     Column("due_at", MOMENT),  # When the source should know of it.
+    Column("judged_at", MOMENT),  # The time of the first read that was as of `due_at` or later.
+    flag("fell_when_made"),  # As a source that reserves orders itself would.
     partial_index("reservations_held", "source", "sku", where="held > 0"),
-    Index("reservations_by_due", "source", "due_at"),
 )
 
 # Units by which a source fell, and that no order has matched yet.
