@@ -1,0 +1,1 @@
+"""Tries every setting for real, and writes no stock."""

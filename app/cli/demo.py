@@ -1,0 +1,55 @@
+"""`stocksync demo`."""
+
+import sys
+from datetime import timedelta
+
+import click
+
+from app import logs
+from app.cli.narration import Narration
+from app.cli.output import out
+from app.local.demo.shop import Shop
+from app.local.demo.stage import SILENCE_SECONDS, SYNC_SECONDS, staged
+from app.local.demo.story import Story, backlog_for
+from app.sandbox import Sandbox
+from app.settings.values import parse_duration
+
+_OPENING = f"""\
+This is the real service (PostgreSQL, Redis, beat, two workers, the watchdog) against \
+stand-ins for a warehouse, three marketplaces and Telegram. None of your data is touched.
+
+Ozon's stand-in keeps its real limits; the other two have none. Timers are shortened for \
+the demo: above all, a sync every {SYNC_SECONDS} s (normally 30 s), and an alarm after \
+{SILENCE_SECONDS} s of silence (normally 45 s).
+"""
+
+
+@click.command()
+@click.option(
+    "--for",
+    "length",
+    type=parse_duration,
+    default="2m",
+    show_default=True,
+    metavar="TIME",
+    help="A shorter demo tells as much as fits; a longer one goes on trading.",
+)
+def demo(length: timedelta) -> None:
+    """Show the real stack at work against the sandbox, in a temporary home.
+
+    It ends by comparing the marketplaces with what they should show, and exits 1 if they differ.
+    """
+    logs.configure("ERROR")
+    out.print(_OPENING, soft_wrap=not out.is_terminal)
+    seconds, right = length.total_seconds(), True
+    try:
+        with Sandbox() as sandbox:
+            shop = Shop(sandbox, backlog_for(seconds))
+            with staged(sandbox, shop) as service:
+                narration = Narration(shop, service.addresses, seconds)
+                with narration.live():
+                    right = Story(shop, sandbox.telegram, service, narration.say).tell(seconds)
+    except KeyboardInterrupt:
+        pass
+    out.print("\nThe demo has stopped, and left nothing behind. For your own shop: stocksync init")
+    sys.exit(0 if right else 1)

@@ -1,0 +1,1 @@
+"""The questions of `stocksync init`, a topic a module."""

@@ -1,0 +1,1 @@
+"""The demo: the real service against the sandbox, in a home of its own."""

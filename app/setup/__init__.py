@@ -1,0 +1,1 @@
+"""Makes a first stocksync.toml and its .env."""
