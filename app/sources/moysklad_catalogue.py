@@ -75,6 +75,7 @@ class Catalogue(msgspec.Struct):
 
     read_in_full_at: datetime
     read_at: datetime
+    """Moves only when goods have changed, so that a quiet cycle leaves the cursor as it is."""
     skus: dict[str, str | None] = {}
     """None for what is not sold from stock: services and archived goods."""
     unnamed: dict[str, str] = {}
@@ -92,7 +93,7 @@ def up_to_date(api: Api, known: Catalogue | None, now: datetime) -> Catalogue:
         catalogue = Catalogue(now, now, stores=read_stores(api))
         conditions = []
     else:
-        catalogue = msgspec.structs.replace(known, read_at=now)
+        catalogue = known
         since = (known.read_at - _OVERLAP).astimezone(_API_TIMEZONE)
         conditions = [f"updated>={since:%Y-%m-%d %H:%M:%S}"]
 
@@ -100,6 +101,7 @@ def up_to_date(api: Api, known: Catalogue | None, now: datetime) -> Catalogue:
     bundles_changed = False
     for item in api.rows("entity/assortment", _Item, filter=changed, groupBy="consignment"):
         _note(catalogue, item, api.config.sku)
+        catalogue.read_at = now
         bundles_changed |= item.meta.type == "bundle"
     if bundles_changed:
         for bundle in api.rows(

@@ -106,9 +106,10 @@ def test_only_changed_goods_are_asked_for_between_full_reads(source, account, ti
     moysklad = source(**account.config())
     assert len(moysklad.stock(now=time.later(10))) == 1101
 
-    account.goods_served = 0
+    account.goods_served, cursor = 0, moysklad.cursor
     read = moysklad.read(time.later(1))
     assert (read.coverage, read.as_of, account.goods_served) == ("unchanged", time.now, 0)
+    assert moysklad.cursor == cursor
 
     account.edit("S0", article="RENAMED")
     account.set("NEW", 6, "Shop")
