@@ -7,7 +7,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from app.sources.formats import xlsx_strings
+from app.sources.formats import sheets, xlsx_strings
 from app.sources.read import Unreadable
 from tests.support.stock_files import as_xls, as_xlsx, figures, read
 
@@ -99,6 +99,17 @@ def test_texts_beyond_those_kept_in_memory_read_the_same(tmp_path, monkeypatch):
     stock = {f"Чай-{number}": number for number in range(50)}
 
     assert figures(read(tmp_path, as_xlsx([HEADER, *stock.items()]))) == stock
+
+
+def test_merges_listed_in_any_order_reach_their_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "_MERGES_AT_ONCE", 3)
+    monkeypatch.setattr(sheets, "_ROWS_PER_SHELF", 4)
+    rows = [HEADER, *(row for n in range(10) for row in ([f"A-{n}", 1], ["", 2]))]
+    merges = [(2 * n + 1, 0, 2 * n + 2, 0) for n in (7, 2, 9, 0, 4, 8, 1, 6, 3, 5)]
+
+    stock = read(tmp_path, as_xlsx(rows, merges=merges))
+
+    assert figures(stock) == {f"A-{n}": 3 for n in range(10)}
 
 
 def test_an_old_workbook_with_no_code_page_needs_the_encoding(tmp_path):

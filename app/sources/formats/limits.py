@@ -15,7 +15,7 @@ XLS_BYTES = 32 * MB
 RECORD_BYTES = 4 * MB
 """One line, row, record or offer, which has to be held whole."""
 WORKBOOK_TEXTS = 8_000_000
-MERGES = 2_500_000
+MERGES = 10_000_000
 NAME_CHARACTERS = 255
 
 

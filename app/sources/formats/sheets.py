@@ -1,20 +1,20 @@
 """A table as its format hands it over: batches of rows, with what is known of their shape."""
 
 import re
-from array import array
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise, starmap
 from typing import Any, NamedTuple
 
 from app.sources.formats import limits
 from app.sources.formats.cells import Cells, Fault
 from app.sources.formats.collector import batched
+from app.sources.formats.spool import Spool
 
 DATE = Fault("is a date; Excel may have changed what was typed")
 
-_ROWS_PER_BUCKET = 4096
+_MERGES_AT_ONCE = 20_000
+_ROWS_PER_SHELF = 2_000
 
 
 class Merge(NamedTuple):
@@ -70,18 +70,22 @@ class Sheet:
 
 
 class Merges:
-    """Packed, because 1C merges several cells in every row, and in no order."""
+    """Kept on disk by their rows, because 1C merges several cells in every row, in no order."""
 
     def __init__(self, merges: Iterable[tuple[int, int, int, int]]) -> None:
-        self._buckets: dict[int, array[int]] = defaultdict(lambda: array("I"))
-        for count, merge in enumerate(merges, 1):
-            limits.check_count(count, limits.MERGES, "merged cells")
-            self._buckets[merge[0] // _ROWS_PER_BUCKET].extend(merge)
+        self._spool: Spool[tuple[int, int, int, int]] = Spool()
+        self._shelves: set[int] = set()
+        count = 0
+        for batch in batched(merges, _MERGES_AT_ONCE):
+            limits.check_count(count := count + len(batch), limits.MERGES, "merged cells")
+            for shelf, nearby in groupby(sorted(batch), lambda merge: merge[0] // _ROWS_PER_SHELF):
+                self._spool.put(list(nearby), shelf)
+                self._shelves.add(shelf)
 
     def __iter__(self) -> Iterator[Merge]:
         """From the top down."""
-        for _, packed in sorted(self._buckets.items()):
-            yield from sorted(map(Merge, packed[::4], packed[1::4], packed[2::4], packed[3::4]))
+        for shelf in sorted(self._shelves):
+            yield from starmap(Merge, sorted(self._spool.shelf(shelf)))
 
 
 def shaped(rows: Iterable[tuple[int, int, list[Any]]], merges: Merges) -> Iterator[Batch]:
