@@ -91,7 +91,12 @@ services:
 
   beat:
     <<: *program
+    hostname: beat
     command: celery -A app beat
+    healthcheck:
+      <<: *check
+      # Docker leaves an unhealthy container running, so this check ends a stalled program itself.
+      test: [CMD, stocksync, watch, --worker, beat]
 
   worker1:
     <<: *worker
@@ -99,7 +104,6 @@ services:
     command: celery -A app worker -n worker1@%h --without-mingle --without-gossip
     healthcheck:
       <<: *check
-      # Docker leaves an unhealthy container running, so this check ends a stalled worker itself.
       test: [CMD, stocksync, watch, --worker, worker1]
 
   worker2:
@@ -112,7 +116,11 @@ services:
 
   watchdog:
     <<: *program
+    hostname: watchdog
     command: stocksync watch
+    healthcheck:
+      <<: *check
+      test: [CMD, stocksync, watch, --worker, watchdog]
     # It waits for nothing, since it has to raise the alarm when the rest does not come up.
     depends_on: {}
 

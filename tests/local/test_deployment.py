@@ -102,7 +102,7 @@ def test_the_commands_of_compose_sync_a_shop_and_pass_their_checks(services, sho
     wait_until(lambda: ozon.stock("MUG") == 5, what="the write", timeout=90)
     wait_until(lambda: listens(shop.settings.web.listen), what="the page")
     wait_until(lambda: listens(shop.settings.flower.listen), what="Flower")
-    for name in ("worker1", "worker2"):
+    for name in ("worker1", "worker2", "beat", "watchdog"):
         wait_until(partial(shop.value, WORKED, pid=programs[name].pid), what=name)
         assert succeeds(services[name]["healthcheck"]["test"][1:])
     assert [name for name, program in programs.items() if program.popen.poll() is not None] == []

@@ -5,6 +5,7 @@ import pwd
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -48,9 +49,12 @@ def source(place):
     return folder
 
 
-def sync_once(package, place, shop, ozon, *, python=sys.executable, user=None):
+def install(place, *arguments, python=sys.executable):
     uv("venv", "--python", python, place / "venv")
-    uv("pip", "install", "--python", place / "venv", "-c", ROOT / "requirements.txt", package)
+    uv("pip", "install", "--python", place / "venv", *arguments)
+
+
+def sync_once(place, shop, ozon, *, user=None):
     shop.stock_up(skus(150), ozon)
     folder = place / "shop"
     folder.mkdir()
@@ -71,16 +75,17 @@ def sync_once(package, place, shop, ozon, *, python=sys.executable, user=None):
 
 
 def test_an_ordinary_user_syncs_with_a_built_wheel(place, source, shop, ozon):
-    as_user = {}
+    python, user = sys.executable, None
     if os.geteuid() == 0:
         fits = "import sys; sys.exit(sys.version_info < (3, 11))"
         if not shutil.which(SYSTEM_PYTHON) or subprocess.call([SYSTEM_PYTHON, "-c", fits]):
             pytest.skip(f"another user needs Python 3.11 or newer in {SYSTEM_PYTHON}")
-        as_user = {"python": SYSTEM_PYTHON, "user": pwd.getpwnam("daemon")}
+        python, user = SYSTEM_PYTHON, pwd.getpwnam("daemon")
     uv("build", "--wheel", "--out-dir", place / "dist", source)
     [wheel] = (place / "dist").glob("*.whl")
+    install(place, "--constraints", ROOT / "requirements.txt", wheel, python=python)
 
-    sync_once(wheel, place, shop, ozon, **as_user)
+    sync_once(place, shop, ozon, user=user)
 
 
 def test_it_syncs_when_installed_from_a_git_url(place, source, shop, ozon):
@@ -88,5 +93,9 @@ def test_it_syncs_when_installed_from_a_git_url(place, source, shop, ozon):
     call(*git, "init")
     call(*git, "add", ".")
     call(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=All")
+    install(place, "--no-deps", f"git+{source.as_uri()}")
+    # The wheel's test proves the list of dependencies; here they are borrowed, ready compiled.
+    [packages] = place.glob("venv/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
-    sync_once(f"git+{source.as_uri()}", place, shop, ozon)
+    sync_once(place, shop, ozon)
