@@ -11,6 +11,7 @@ from app.db import heartbeats
 from app.db.engine import DatabaseDown, transaction
 from app.errors import Problem
 from app.net.gates import TRIES
+from tasks import reports
 from tasks.base import subject
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,8 @@ class Request(request.Request):
 
     def on_failure(self, exc_info: Any, *args: Any, **kwargs: Any) -> None:
         error = getattr(exc_info.exception, "exc", exc_info.exception)
+        if isinstance(error, WorkerLostError):
+            reports.report(self.name, self.id, self.args, self.kwargs, error)
         if isinstance(error, WorkerLostError) and self._count(error) >= TRIES:
             try:
                 raise KeepsDying(f"The task has killed its process {TRIES} times: {error}")

@@ -1,11 +1,28 @@
-"""The probe: sweeps overdue work."""
+"""The probe: measures the queues, stands in for a watchdog that is gone, and sweeps."""
 
+import os
+
+from app import trigger
 from app.celery import celery
+from app.health import samples, vigil
+from app.health.repair import Repairer
 from app.jobs.sweep import sweep
+from app.local import processes
 from app.settings.loading import current
 from tasks.base import Task
+
+_repairer = Repairer(processes, lambda program: program == vigil.WATCHDOG)
 
 
 @celery.task(name="tasks.probe", base=Task)
 def probe() -> None:
-    sweep(current())
+    settings = current()
+    try:
+        made = vigil.stand_in(settings)
+        if made and os.environ.get("STOCKSYNC_SUPERVISED"):
+            _repairer.mend(made.roster)
+        with trigger.broker_errors():
+            if samples.take(settings):
+                vigil.forget_old(settings)
+    finally:
+        sweep(settings)

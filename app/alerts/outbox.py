@@ -9,6 +9,7 @@ from app.alerts.wording import _, speaking
 from app.db import dead_letters
 from app.db.engine import Record, Transaction, transaction
 from app.errors import Problem
+from app.net import gates
 from app.net.failures import Failure, TryAgain
 from app.net.gates import Gate, GateClosed, GaveUp
 from app.redaction import redact
@@ -32,7 +33,7 @@ def post(
     db: Transaction, settings: Settings, text: str, *, alarm: int | None = None, sound: bool = False
 ) -> list[int]:
     """To every destination, once `db` commits. Returns the rows' ids."""
-    log.log(logging.WARNING if alarm else logging.INFO, "%s", text)
+    log.info("%s", text)
     return db.column(
         """
         INSERT INTO outbox (destination, text, alarm, sound)
@@ -49,6 +50,22 @@ def gate(settings: Settings, destination: Destination) -> Gate:
     """New settings get a new gate, and so are tried at once. Its one permit keeps senders apart."""
     owner = f"{destination.name}/{destination.version}"
     return Gate(owner, LANE, settings.timers, settings.alerts.messages_per_minute, in_flight=1)
+
+
+def reopen(db: Transaction, settings: Settings) -> None:
+    """Let each destination be tried now, unless a 429 closed it."""
+    for destination in destinations.configured(settings.alerts, settings.timers):
+        gates.reopen(db, gate(settings, destination).owner)
+
+
+def fates(db: Transaction, settings: Settings, ids: list[int]) -> list[tuple[str, str, str | None]]:
+    """For each destination of a post: its name, the status, and what is wrong with it."""
+    rows = db.all("SELECT destination, status FROM outbox WHERE id = ANY(:ids)", ids=ids)
+    statuses = {row.destination: row.status for row in rows}
+    return [
+        (each.name, statuses[each.name], gate(settings, each).look(db).reason)
+        for each in destinations.configured(settings.alerts, settings.timers)
+    ]
 
 
 def awaiting(db: Transaction) -> set[str]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+import psycopg2
+from psycopg2.errors import UndefinedTable
 from redis import RedisError
-from sqlalchemy.exc import DBAPIError, ProgrammingError
 
 from app.alerts.wording import _, shortened, speaking
 from app.db.engine import DatabaseDown, transaction
@@ -18,9 +19,9 @@ from app.redaction import redact
 from app.settings.loading import current_fault
 from app.settings.model import Settings
 
-__all__ = ["Condition", "Survey", "assess", "healthy", "shown"]
+__all__ = ["Condition", "Survey", "assess", "healthy", "shown", "summary"]
 
-_PATIENCE_SECONDS = 5
+PATIENCE_SECONDS = 5
 # Each check is shown what the earlier ones found, so a cause stands before its effects.
 _CHECKS = (programs, sources, channels, listings, notices, delays, letters)
 
@@ -42,6 +43,21 @@ def assess(settings: Settings, *, language: str = "en") -> list[Condition]:
 
 def healthy(conditions: list[Condition]) -> bool:
     return all(each.notice for each in conditions)
+
+
+def summary(conditions: list[Condition]) -> dict[str, object]:
+    """As `status --json` gives it."""
+
+    def listed(notices: bool) -> list[dict[str, object]]:
+        fields = ("kind", "subject", "message", "at_risk")
+        return [{f: getattr(c, f) for f in fields} for c in conditions if c.notice == notices]
+
+    return {
+        "healthy": healthy(conditions),
+        "at_risk": any(each.at_risk for each in conditions),
+        "problems": listed(False),
+        "notices": listed(True),
+    }
 
 
 def shown(conditions: list[Condition]) -> list[Condition]:
@@ -66,7 +82,7 @@ class Survey:
     @contextmanager
     def reading(self) -> Iterator[Facts]:
         """Judges the facts, then keeps them open for the block. Raises `DatabaseDown`."""
-        with database_errors(), transaction(_PATIENCE_SECONDS, commit=False) as db:
+        with database_errors(), transaction(PATIENCE_SECONDS, commit=False) as db:
             facts = Facts(db, self.settings, self.queues)
             for module in _CHECKS:
                 self.found += list(module.check(facts, self.found))
@@ -81,12 +97,14 @@ def database_errors() -> Iterator[None]:
     """A database that has no address or no tables, or takes no writes, is as good as down."""
     try:
         yield
-    except ProgrammingError as error:
-        if getattr(error.orig, "pgcode", None) != "42P01":
-            raise
-        raise DatabaseDown("PostgreSQL has no tables yet. Run: stocksync migrate") from None
-    except DBAPIError as error:
-        raise DatabaseDown(redact(f"PostgreSQL cannot be used: {error.orig}")) from None
+    except UndefinedTable:
+        raise DatabaseDown(
+            "it has no tables yet. Start with stocksync run, or run stocksync migrate"
+        ) from None
+    except psycopg2.ProgrammingError:
+        raise
+    except psycopg2.Error as error:
+        raise DatabaseDown(redact(f"PostgreSQL cannot be used: {error}")) from None
     except Problem as error:
         raise DatabaseDown(str(error)) from None
 

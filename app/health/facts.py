@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from app.db.engine import Record, Transaction
-from app.db.tables.health import SET_BACK
 from app.health.queues import Queue
 from app.health.roster import Roster
 from app.ledger.access import REACHABLE
@@ -14,6 +13,8 @@ from app.settings.model import Settings
 
 COUNTED_UP_TO = 10_000
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+SET_BACK = "setbacks >= 5 AND refusal IS NULL"
+"""Of a listing: the marketplace keeps neither taking nor refusing it."""
 
 _HERE = "FROM listings WHERE channel = warehouses.channel AND warehouse = warehouses.id"
 _SOLD_OUT = "count(*) FILTER (WHERE desired = 0 AND highest > 0)"
@@ -123,6 +124,11 @@ class Facts:
     def total(self, channel: str, count: str) -> int:
         """One of the counts, over the channel's live warehouses."""
         return sum(getattr(each, count) for each in self.live(channel))
+
+    @cached_property
+    def sample(self) -> Record:
+        """The probe's latest, or None."""
+        return self.db.first("SELECT * FROM samples ORDER BY at DESC LIMIT 1")
 
     @cached_property
     def dead_letters(self) -> Sequence[Record]:

@@ -149,7 +149,7 @@ def _of_the_ledger(facts: Facts) -> Iterator[Metric]:
 
 def _backlogs(facts: Facts) -> Iterator[tuple[str, str, int]]:
     """Past what is counted on the spot, the probe's latest count stands in."""
-    sampled = facts.db.value("SELECT backlogs FROM samples ORDER BY at DESC LIMIT 1") or {}
+    sampled = facts.sample.backlogs if facts.sample else {}
     for name in facts.settings.channels:
         for state, column in (("waiting",) * 2, ("sold_out",) * 2, ("parked", "refused")):
             count = facts.total(name, column)

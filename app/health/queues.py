@@ -27,7 +27,8 @@ def measure(settings: Settings) -> dict[str, Queue]:
     with redis().pipeline(transaction=False) as batch:
         for name in names:
             for priority in _PRIORITIES:
-                batch.llen(name + priority).lindex(name + priority, -1)
+                batch.llen(name + priority)
+                batch.lindex(name + priority, -1)
         batch.hvals(_UNACKED)
         *answers, unacked = batch.execute()
     held = Counter(json.loads(entry)[2] for entry in unacked)

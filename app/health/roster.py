@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from app.db.engine import Record
+from app.db.engine import Record, Transaction
 from app.db.heartbeats import Role
+from app.errors import Problem
 from app.settings.alerts import Health
 
 
@@ -46,3 +47,9 @@ class Roster:
     @property
     def at_work(self) -> bool:
         return bool(self.lively("worker") and self.lively("beat"))
+
+
+def forget(db: Transaction, name: str) -> None:
+    if not db.run("DELETE FROM heartbeats WHERE name = :name", name=name):
+        known = ", ".join(db.column("SELECT name FROM heartbeats ORDER BY name")) or "none"
+        raise Problem(f'No program is called "{name}". Those known are: {known}.')

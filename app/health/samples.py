@@ -1,4 +1,4 @@
-"""A day of queue length and backlog, for the page's charts."""
+"""What costs too much to work out at every check, taken once a minute and kept for a day."""
 
 import json
 from collections.abc import Sequence
@@ -7,29 +7,32 @@ from app.db.engine import Record, Transaction, transaction
 from app.health import queues
 from app.ledger.backlog import backlogs
 from app.settings.model import Settings
+from app.stock import lag
 
 
-def take(settings: Settings) -> None:
-    """Does nothing until the next one is due. Raises `RedisError`."""
+def take(settings: Settings) -> bool:
+    """Returns False, having done nothing, until the next one is due. Raises `RedisError`."""
     with transaction() as db:
         fresh = "SELECT EXISTS (SELECT FROM samples WHERE at > now() - :every)"
         # Half a probe early, or each sample would wait for the probe after its time.
         if db.value(fresh, every=settings.health.sample_every - settings.timers.probe / 2):
-            return
+            return False
     queued = sum(queue.length for queue in queues.measure(settings).values())
     with transaction() as db:
         counts = backlogs(db)
         db.run(
             """
-            INSERT INTO samples VALUES (now(), :queued, :waiting, :sold_out, :backlogs)
-            ON CONFLICT DO NOTHING;
-            DELETE FROM samples WHERE at < now() - interval '1 day'
+            WITH old AS (DELETE FROM samples WHERE at < now() - interval '1 day')
+            INSERT INTO samples VALUES (now(), :queued, :waiting, :sold_out, :backlogs, :advice)
+            ON CONFLICT DO NOTHING
             """,
             queued=queued,
             waiting=sum(each.waiting for each in counts.values()),
             sold_out=sum(each.sold_out for each in counts.values()),
             backlogs=json.dumps(counts, default=vars),
+            advice=json.dumps(lag.advice(db, settings), default=vars),
         )
+    return True
 
 
 def history(db: Transaction) -> Sequence[Record]:

@@ -64,7 +64,7 @@ outbox = Table(
 
 mutes = Table("mutes", metadata, key("kind"), required("until", MOMENT))
 
-# A day of queue length and backlog, for charts.
+# A day of the probe's measurements.
 samples = Table(
     "samples",
     metadata,
@@ -73,11 +73,13 @@ samples = Table(
     counter("waiting"),
     counter("sold_out"),
     document("backlogs"),  # For each channel, {"waiting", "sold_out", "parked"}.
+    document("advice", "[]"),  # Of `app.stock.lag`.
 )
 
-SET_BACK = "setbacks >= 5 AND refusal IS NULL"
-"""Of a listing: the marketplace keeps neither taking nor refusing it."""
-
+# For `app.health.facts.SET_BACK`.
 Index(
-    "listings_set_back", listings.c.channel, listings.c.warehouse, postgresql_where=text(SET_BACK)
+    "listings_set_back",
+    listings.c.channel,
+    listings.c.warehouse,
+    postgresql_where=text("setbacks >= 5 AND refusal IS NULL"),
 )

@@ -16,7 +16,7 @@ _STOP_ALL = ("sync_overdue", "slow_task")
 
 
 def check(facts: Facts, found: list[Condition]) -> Iterator[Condition]:
-    late = [each for job in facts.jobs for each in _late_job(facts, job)]
+    late = list(_late_jobs(facts))
     yield from late
     yield from _long_queues(facts)
     # One that has only just ended still explains a backlog.
@@ -29,40 +29,46 @@ def check(facts: Facts, found: list[Condition]) -> Iterator[Condition]:
         yield from _late_writes(facts, channel.name, folded=explained)
 
 
-def _late_job(facts: Facts, job: Record) -> Iterator[Condition]:
-    limits, subject = facts.limits, f"{job.name}/{job.kind}"
-    fields = {"name": job.name, "step": phrases.step(job.kind)}
-    allowed = _time_allowed(facts, job) if job.running else timedelta()
-    # Longer than it takes to find a stalled worker, however short the interval.
-    patience = max(
-        limits.missed_syncs * (job.interval or timedelta()),
-        limits.silence + 2 * facts.settings.timers.probe,
-    )
-    if job.running and (taken := facts.age(job.started_at)) > allowed:
-        yield Condition(
-            "slow_task",
-            subject,
-            lines(
-                _('"{name}": {step} has been going on for {time}.', time=taken, **fields),
-                _("Until it ends, what it would bring is not known."),
-                _("Check that service and this machine's load: stocksync check"),
-            ),
-            at_risk=bool(job.interval) and taken > allowed + patience,
-            pending=facts.age(facts.workers_since) <= allowed,
-            folded=facts.halted or bool(job.error),
+def _late_jobs(facts: Facts) -> Iterator[Condition]:
+    limits, working_for = facts.limits, facts.age(facts.workers_since)
+    overdue: dict[str, timedelta] = {}
+    for job in facts.jobs:
+        if job.error:
+            continue  # It is told of as failing.
+        title = f"{job.name} ({phrases.step(job.kind)})"
+        allowed = _time_allowed(facts, job) if job.running else timedelta()
+        # Longer than it takes to find a stalled worker, however short the interval.
+        patience = allowed + max(
+            limits.missed_syncs * (job.interval or timedelta()),
+            limits.silence + 2 * facts.settings.timers.probe,
         )
-    elif job.interval and facts.age(job.finished_at or facts.workers_since) > patience + allowed:
+        if job.running and (taken := facts.age(job.started_at)) > allowed:
+            yield Condition(
+                "slow_task",
+                f"{job.name}/{job.kind}",
+                lines(
+                    _("A task has been going on for {time}: {task}", time=taken, task=title),
+                    _("Until it ends, what it would bring is not known."),
+                    _("Check that service and this machine's load: stocksync check"),
+                ),
+                at_risk=bool(job.interval) and taken > patience,
+                pending=working_for <= allowed,
+                folded=facts.halted,
+            )
+        elif job.interval and facts.age(job.finished_at or facts.workers_since) > patience:
+            overdue[title] = patience
+    if overdue:
         yield Condition(
             "sync_overdue",
-            subject,
+            "",
             lines(
-                _('"{name}": {step} has not succeeded for several intervals.', **fields),
+                _("No successful sync for several intervals: {tasks}", tasks=", ".join(overdue)),
                 _("The marketplaces may be showing old figures."),
                 _("Look at the workers' logs, and try it: stocksync sync --wait"),
             ),
             at_risk=True,
-            pending=facts.age(facts.workers_since) <= patience + allowed,
-            folded=facts.halted or bool(job.error),
+            pending=working_for <= min(overdue.values()),
+            folded=facts.halted,
         )
 
 

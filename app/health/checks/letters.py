@@ -31,7 +31,7 @@ def _undelivered(facts: Facts) -> Iterator[Condition]:
     for destination in destinations.configured(facts.settings.alerts, facts.settings.timers):
         own = outbox.gate(facts.settings, destination)
         gate = facts.gates.get((own.owner, own.lane))
-        if not gate or not gate.cause:
+        if not gate or not gate.cause or destination.name not in outbox.awaiting(facts.db):
             continue
         if gate.cause == "throttled" and gate.blocked_until - gate.closed_since < (
             facts.limits.silence

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from app.alerts.wording import _, shortened, some
 from app.db.engine import Record
-from app.db.tables.health import SET_BACK
 from app.health.checks.phrases import counted
-from app.health.facts import COUNTED_UP_TO, Facts
+from app.health.facts import COUNTED_UP_TO, SET_BACK, Facts
 from app.health.kinds import Condition, lines
 
 _LIVE = "FROM listings WHERE channel = :channel AND warehouse = ANY(CAST(:warehouses AS bigint[]))"

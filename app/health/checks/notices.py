@@ -13,6 +13,7 @@ def check(facts: Facts, found: list[Condition]) -> Iterator[Condition]:
     yield from _held(facts)
     yield from _orders(facts)
     yield from _differences(facts)
+    yield from _advice(facts)
 
 
 def _paused(facts: Facts) -> Iterator[Condition]:
@@ -93,7 +94,8 @@ def _orders(facts: Facts) -> Iterator[Condition]:
 def _differences(facts: Facts) -> Iterator[Condition]:
     groups = facts.db.all(
         """
-        SELECT channel, count(*) AS listings, max(at) AS at, (array_agg(offer))[1:4] AS offers
+        SELECT channel, count(DISTINCT (warehouse, offer)) AS listings, max(at) AS at,
+               (array_agg(DISTINCT offer))[1:4] AS offers
         FROM (
             SELECT * FROM differences WHERE at > now() - interval '1 day' ORDER BY at DESC
             LIMIT :most
@@ -114,3 +116,31 @@ def _differences(facts: Facts) -> Iterator[Condition]:
             _("To list them: stocksync report"),
         )
         yield Condition("differences", group.channel, message, notice=True, news_at=group.at)
+
+
+def _advice(facts: Facts) -> Iterator[Condition]:
+    for advice in facts.sample.advice if facts.sample else ():
+        headlines = {
+            "unmatched": _(
+                'Source "{source}" had not fallen in time for {orders} of {out_of} orders, '
+                "so sold units can go back on sale.",
+                **advice,
+            ),
+            "falls_when_ordered": _(
+                'Source "{source}" fell as soon as {orders} of {out_of} orders were made, '
+                "so they are subtracted twice.",
+                **advice,
+            ),
+            "matched_early": _(
+                'Source "{source}" fell long before order_lag ended for {orders} of {out_of} '
+                "orders, so stock is kept off sale for nothing.",
+                **advice,
+            ),
+        }
+        mend = (
+            _('Set {setting} = "{value}" under [sources.{source}], then: stocksync check', **advice)
+            if advice["value"]
+            else _("See that shipments are booked in it. For one sum: stocksync explain SKU")
+        )
+        message = lines(headlines[advice["code"]], mend)
+        yield Condition("advice", advice["source"], message, notice=True)

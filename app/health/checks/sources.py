@@ -23,10 +23,10 @@ def _failing(facts: Facts, job: Record) -> Iterator[Condition]:
     if not job.error:
         return
     gate = facts.gates.get((job.name, "sync"))
-    closed = gate and gate.cause
+    closed = gate.reason if gate and gate.cause else None
     blip = facts.age(job.failing_since, facts.workers_since) < facts.limits.failing_for
     letters = phrases.letters(facts, job.name)
-    error = shortened(gate.reason if closed else job.error, 800)
+    error = shortened(closed or job.error, 800)
     yield Condition(
         "source_failing",
         job.name,

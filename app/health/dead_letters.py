@@ -1,0 +1,46 @@
+"""What a person does with dead letters."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+from app.alerts import outbox
+from app.db import jobs
+from app.db.engine import Record, Transaction
+from app.errors import Problem
+from app.net import gates
+
+
+def listed(db: Transaction, *, closed_too: bool = False) -> Sequence[Record]:
+    return db.all(
+        "SELECT * FROM dead_letters WHERE closed_at IS NULL OR :closed_too ORDER BY id",
+        closed_too=closed_too,
+    )
+
+
+def find(db: Transaction, number: int) -> Record:
+    if letter := db.first("SELECT * FROM dead_letters WHERE id = :id", id=number):
+        return letter
+    raise Problem(f"There is no dead letter {number}. To see them: stocksync dead-letters list")
+
+
+def retry(db: Transaction, letter: Record) -> None:
+    """Closes it and has its work tried now. If that fails, there is a new letter."""
+    if letter.task == outbox.TASK:
+        outbox.revive(db, letter.subject)
+    else:
+        gates.reopen(db, letter.subject)
+    for kind in get_args(jobs.Kind):
+        if (job := jobs.Job(kind, letter.subject)).task == letter.task:
+            jobs.request(db, job)
+    _close(db, letter)
+
+
+def drop(db: Transaction, letter: Record) -> None:
+    """Stock that waits is still sent; a message is given up."""
+    if letter.task == outbox.TASK:
+        outbox.discard_dead(db, letter.subject)
+    _close(db, letter)
+
+
+def _close(db: Transaction, letter: Record) -> None:
+    db.run("UPDATE dead_letters SET closed_at = now() WHERE id = :id", id=letter.id)
