@@ -134,6 +134,19 @@ def resume(settings: Settings, channel: str | None = None, *, who: str) -> list[
     return _set_paused(settings, channel, who, paused=False)
 
 
+def is_attended() -> bool:
+    """Whether a worker has lately been at work, and so will send what was asked for."""
+    with transaction() as db:
+        return bool(
+            db.value(
+                """
+                SELECT count(*) FROM heartbeats
+                WHERE role = 'worker' AND stopped_at IS NULL AND worked_at > now() - interval '2m'
+                """
+            )
+        )
+
+
 def describe_unknown(unknown: Unknown) -> str:
     lines = [
         f'No source or channel knows "{name}".'

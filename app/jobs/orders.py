@@ -1,7 +1,6 @@
 """Polls a channel's orders, and takes their units off every listing on the same stock."""
 
 import logging
-from datetime import timedelta
 from functools import partial
 
 from app.channels.protocol import OrderLine, OrderQuery
@@ -11,12 +10,9 @@ from app.jobs.account import Account
 from app.jobs.singleton import require_fence
 from app.ledger.locks import lock_channel_for_planning
 from app.settings.model import Settings
-from app.stock import orders, reservations
+from app.stock import orders, plan, reservations
 
 log = logging.getLogger(__name__)
-
-# An order can show up in a marketplace's list some time after the time that it bears.
-_OVERLAP = timedelta(minutes=15)
 
 
 def poll(settings: Settings, turn: Record) -> None:
@@ -26,10 +22,11 @@ def poll(settings: Settings, turn: Record) -> None:
     with transaction(BULK_SECONDS) as db:
         sources = lock_channel_for_planning(db, turn.name)
         require_fence(db, turn)
-        events = orders.store(db, turn.name, lines, turn.succeeded_at)
+        events, unheld = orders.store(db, turn.name, lines, turn.succeeded_at)
         if events:
             for source in sources & settings.sources.keys():
                 reservations.settle(db, settings, source)
+                plan.plan_names(db, source, unheld)
         jobs.succeeded(db, turn)
     if events:
         log.info("%d order lines are new or changed", events)
@@ -41,7 +38,7 @@ def _fetch(account: Account, turn: Record) -> list[OrderLine]:
         return []
     with transaction() as db:
         query = OrderQuery(
-            since=turn.succeeded_at and turn.succeeded_at - _OVERLAP,
+            since=turn.succeeded_at and turn.succeeded_at - orders.OVERLAP,
             until=db.now(),
             open_orders=orders.open_orders(db, account.name),
             warehouses=warehouses,

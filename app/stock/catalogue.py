@@ -19,6 +19,18 @@ _OPEN_LISTINGS = """
 def store_warehouses(
     db: Transaction, channel: str, found: Sequence[Warehouse], key_expires_at: datetime | None
 ) -> None:
+    # Polls so far left out a warehouse that was not there, so the next one must be a first.
+    db.run(
+        """
+        UPDATE jobs SET succeeded_at = NULL, alive_at = NULL, fence = fence + 1
+        WHERE kind = 'orders' AND name = :channel AND succeeded_at IS NOT NULL AND EXISTS (
+            SELECT FROM warehouses
+            WHERE channel = :channel AND route IS NULL AND id = ANY(CAST(:found AS bigint[]))
+        )
+        """,
+        channel=channel,
+        found=[warehouse.id for warehouse in found],
+    )
     db.run("UPDATE warehouses SET missing = true WHERE channel = :channel", channel=channel)
     for warehouse in found:
         db.run(

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 from app.db.engine import Record, Transaction
+from app.errors import Problem
 from app.ledger.locks import lock_for_planning
 from app.stock import plan
 
@@ -85,6 +87,30 @@ def end(
     )
     _replan(db, sources, holds)
     return len(holds)
+
+
+def read_names(path: Path) -> list[str]:
+    """The SKUs of a table's SKU column, or of a plain list. Raises `Problem`."""
+    from app.sources import formats
+
+    rows = list(formats.records(path))
+    headers = (
+        (number, column)
+        for number, cells in rows
+        for column, cell in enumerate(cells)
+        if formats.is_sku_header(cell)
+    )
+    if header := next(headers, None):
+        top, column = header
+        rows = [(number, cells[column : column + 1]) for number, cells in rows if number > top]
+    if wide := next((number for number, cells in rows if sum(map(bool, cells)) > 1), None):
+        raise Problem(
+            f"Row {wide} of {path} has several columns, and none is headed as the SKU. "
+            'Put the header "sku" above the SKUs.'
+        )
+    if not (names := [cell for _, cells in rows for cell in cells if cell]):
+        raise Problem(f"{path} names no SKU.")
+    return names
 
 
 def covering(db: Transaction, names: Collection[str]) -> list[Hold]:

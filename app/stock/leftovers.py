@@ -11,6 +11,13 @@ REMEMBERED_FOR = timedelta(days=7)
 """Meanwhile it is reported with what it still shows, and its open orders keep their units."""
 
 _BY_WAREHOUSE = ("listings", "exceptions", "differences", "order_lines")
+_RENAMED = """
+    SELECT old.channel, old.id FROM warehouses AS old JOIN channels ON channels.name = old.channel
+    WHERE removed_at IS NOT NULL AND (account, id) IN (
+        SELECT account, id FROM warehouses JOIN channels ON channels.name = channel
+        WHERE removed_at IS NULL
+    )
+"""
 
 
 def mark_removed(db: Transaction, settings: Settings) -> None:
@@ -21,6 +28,16 @@ def mark_removed(db: Transaction, settings: Settings) -> None:
         WHERE removed_at IS NULL AND (channel, id) NOT IN :kept
         """,
         kept=tuple(kept),
+    )
+    # A channel that was only renamed reads its orders again, and would hold them twice.
+    _forget_warehouses(db, _RENAMED)
+    # What an order held of a source that its warehouse no longer draws on.
+    db.run(
+        """
+        DELETE FROM reservations USING order_lines, warehouses AS place
+        WHERE line = order_lines.id AND reservations.source <> place.source
+          AND (order_lines.channel, warehouse) = (place.channel, place.id)
+        """
     )
     # Nobody would ever see these orders end.
     db.run(
@@ -63,16 +80,17 @@ def forget_removed(db: Transaction, settings: Settings) -> None:
     if not sources:
         return
     lock_for_planning(db, sources)
-    for table in _BY_WAREHOUSE:
-        db.run(
-            f"DELETE FROM {table} WHERE (channel, warehouse) IN (SELECT channel, id {old})",
-            age=REMEMBERED_FOR,
-        )
-    db.run(f"DELETE {old}", age=REMEMBERED_FOR)
-    for channel in db.column("SELECT name FROM channels EXCEPT SELECT channel FROM warehouses"):
-        forget_channel(db, channel)
+    _forget_warehouses(db, f"SELECT channel, id {old}", age=REMEMBERED_FOR)
     for source in sources - {*settings.sources, *db.column("SELECT source FROM warehouses")}:
         db.run("DELETE FROM stock WHERE source = :source", source=source)
         db.run("DELETE FROM sources WHERE name = :source", source=source)
     for source in sources:
         plan.plan_all(db, source)
+
+
+def _forget_warehouses(db: Transaction, query: str, **parameters: object) -> None:
+    for table in _BY_WAREHOUSE:
+        db.run(f"DELETE FROM {table} WHERE (channel, warehouse) IN ({query})", **parameters)
+    db.run(f"DELETE FROM warehouses WHERE (channel, id) IN ({query})", **parameters)
+    for channel in db.column("SELECT name FROM channels EXCEPT SELECT channel FROM warehouses"):
+        forget_channel(db, channel)

@@ -2,11 +2,23 @@
 
 import json
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from app.channels.protocol import OrderLine
 from app.db.engine import Transaction
 from app.ledger.doubt import UNKNOWN
+
+OVERLAP = timedelta(minutes=15)
+"""An order can show up in a marketplace's list this long after the time that it bears."""
+
+
+class Stored(NamedTuple):
+    events: int
+    """How many lines were news."""
+    unheld: list[str]
+    """Items whose zero turned out to be an order's and not a person's. The caller plans them."""
+
 
 # Where a marketplace does not say when an order shipped, it is taken to be as late as is
 # plausible: a unit withheld for longer costs less than one sold twice.
@@ -60,6 +72,25 @@ _STORE = """
 """
 
 
+# An order can be listed later than it moves the counter, and read-back may have come in between.
+_EXPLAINED = """
+    WITH explained AS (
+        DELETE FROM differences USING order_lines AS line
+        WHERE line.id = ANY(:events) AND at > greatest(made_at, now() - :overlap)
+          AND (differences.channel, differences.warehouse, differences.offer)
+            = (line.channel, line.warehouse, line.offer)
+          AND CASE WHEN kind = 'more' THEN state = 'cancelled' AND seen - expected <= quantity
+                   ELSE id > :last_line AND expected - seen BETWEEN 1 AND quantity END
+          AND times = 1
+        RETURNING line.channel, line.warehouse, line.offer, kind
+    )
+    DELETE FROM holds USING explained JOIN offers USING (channel, offer)
+    WHERE kind = 'zeroed' AND found
+      AND (holds.channel, holds.warehouse, name) = (explained.channel, explained.warehouse, item)
+    RETURNING name
+"""
+
+
 def open_orders(db: Transaction, channel: str) -> dict[str, datetime]:
     rows = db.all(
         """
@@ -73,16 +104,17 @@ def open_orders(db: Transaction, channel: str) -> dict[str, datetime]:
 
 def store(
     db: Transaction, channel: str, lines: Sequence[OrderLine], last_poll: datetime | None
-) -> int:
-    """Safe to repeat. Returns how many lines were news. The caller then settles the sources."""
+) -> Stored:
+    """Safe to repeat. The caller then settles the sources."""
     if not lines:
-        return 0
+        return Stored(0, [])
     records = [{**line._asdict(), "order_id": line.order} for line in lines]
+    last_line = db.value("SELECT coalesce(max(id), 0) FROM order_lines")
     events = db.column(
         _STORE, channel=channel, last_poll=last_poll, lines=json.dumps(records, default=str)
     )
     if not events:
-        return 0
+        return Stored(0, [])
     # Whatever the source fell by for the order, the unit that was not there has yet to go.
     db.run(
         """
@@ -104,7 +136,8 @@ def store(
         events=events,
         last_poll=last_poll,
     )
-    return len(events)
+    unheld = db.column(_EXPLAINED, events=events, last_line=last_line, overlap=OVERLAP)
+    return Stored(len(events), unheld)
 
 
 def release_shortages(
