@@ -2,20 +2,20 @@
 
 import hmac
 
-from flask import Blueprint, request
+from flask import Blueprint, g, request
 from flask.typing import ResponseReturnValue
 
 from app import trigger
 from app.db.engine import DatabaseDown
 from app.db.jobs import Job
-from app.settings.loading import current
+from app.health.conditions import database_errors
 
 routes = Blueprint("hook", __name__)
 
 
 @routes.post("/hooks/sync")
 def sync() -> ResponseReturnValue:
-    settings = current()
+    settings = g.settings
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
     token = settings.web.hook_token
     if not (
@@ -29,7 +29,8 @@ def sync() -> ResponseReturnValue:
     if not settings.sources.keys() >= set(names):
         return {"error": f"No such source. The sources are: {', '.join(settings.sources)}."}, 404
     try:
-        trigger.request(Job("sync", name) for name in names)
+        with database_errors():
+            trigger.request(Job("sync", name) for name in names)
     except DatabaseDown as problem:
         return {"error": str(problem)}, 503, {"Retry-After": "30"}
     return {"sources": names}, 202

@@ -1,7 +1,28 @@
 import pytest
 
+from app.db import heartbeats
+from app.db.engine import transaction
+from app.web.server import application
 from tests.support.machine import listens
 from tests.support.waiting import wait_until
+
+
+@pytest.fixture
+def page(shop, ozon):
+    """The application in this process, asked as a browser on this machine would ask it."""
+    client = application(shop.settings.web.listen).test_client()
+    client.environ_base["HTTP_SEC_FETCH_SITE"] = "same-origin"
+    return client
+
+
+@pytest.fixture
+def at_work(shop, ozon):
+    """A shop in step, with the heartbeats that its programs would have left."""
+    shop.stock_up({"MUG": 5, "PLATE": 8}, ozon)
+    shop.cycle()
+    with transaction() as db:
+        for role in ("worker", "beat"):
+            heartbeats.worked(db, role, role)
 
 
 @pytest.fixture
