@@ -23,7 +23,8 @@ _FORGET_THE_PRESENT = f"""
     UPDATE jobs SET alive_at = NULL
 """
 _SWAP = f"""
-    SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{DATABASE}';
+    SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+    WHERE datname IN ('{DATABASE}', '{_INCOMING}');
     ALTER DATABASE {DATABASE} RENAME TO {_OUTGOING};
     ALTER DATABASE {_INCOMING} RENAME TO {DATABASE}
 """
