@@ -141,7 +141,7 @@ def _listing(listing: Listing, zone: tzinfo) -> Iterator[tuple[str, str]]:
     for hold in listing.holds:
         yield "held", describe_hold(hold, zone)
     if listing.doubted:
-        yield "doubt", "the source's figure is in doubt, so it may fall but not rise"
+        yield "doubt", "its figure or its match is in doubt, so it may fall but not rise"
     yield "desired", "none" if listing.desired is None else str(listing.desired)
     yield "confirmed", _figure(listing.confirmed)
     if listing.seen is not None and listing.seen_at:

@@ -21,7 +21,7 @@ _TITLES = {
     Topic.UNLISTED: "SKUs that a channel does not list",
     Topic.UNKNOWN_PARTS: "Parts of kits and aliases that no source has named",
     Topic.UNNAMED: "Offers in stock that the source has never named",
-    Topic.AMBIGUOUS: "Ambiguous offers, which are left alone",
+    Topic.AMBIGUOUS: "Ambiguous offers",
     Topic.DIFFERENCES: "Differences that read-back found in the last week",
     Topic.OBSERVED: "Differences in observed warehouses, by day",
     Topic.SKIPPED: "Rows of a source that were skipped",

@@ -1,6 +1,7 @@
 """Reads a warehouse's table of SKUs that have rules of their own."""
 
 import re
+from difflib import get_close_matches
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -29,6 +30,10 @@ def _parse(path: Path) -> dict[str, Rules]:
     sku_at = next(at for at, cell in enumerate(header) if formats.is_sku_header(cell))
     names = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in header]
     rule_at = {name: at for at, name in enumerate(names) if name in Rules.model_fields}
+    for name in set(names) - set(rule_at):
+        # Other columns, such as a title, are welcome. A misspelt rule would silently not apply.
+        for rule in get_close_matches(name, Rules.model_fields, 1, cutoff=0.8):
+            raise Problem(f'the column "{name}" is no rule. Did you mean "{rule}"?')
     if not rule_at:
         raise Problem(f"its columns are {', '.join(header)}, and none is a rule ({known}).")
 
@@ -53,4 +58,5 @@ def _parse(path: Path) -> dict[str, Rules]:
 
 
 def _number(cell: str) -> str:
-    return re.sub(r"\s|%$|[.,]0{1,2}$", "", cell)
+    """Three zeros after a point may be a thousand, so such a cell is left to be refused."""
+    return re.sub(r"\s|%$|[.,]0{1,2}$", "", cell).replace(".", ",")

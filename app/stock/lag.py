@@ -105,11 +105,7 @@ class _Day:
     def matched_early(self) -> Advice | None:
         ripe = self.as_of - timedelta(hours=1)
         fallen = [each for each in self.orders if each.fall_due_at and each.fall_due_at <= ripe]
-        early = [
-            each
-            for each in fallen
-            if each.matched_at and (each.judged_at or each.due_at) - each.matched_at > _LONG_BEFORE
-        ]
+        early = [o for o in fallen if o.matched_at and _held_to(o) - o.matched_at > _LONG_BEFORE]
         if not _share(early, fallen, _NEARLY_ALL):
             return None
         # Of all that were matched: a lag must suit the slow bookings too.
@@ -128,6 +124,13 @@ class _Day:
             shorter_than_usual = _length(self.config.lag) < _length(time(10))
             return "order_lag", "next 10:00" if shorter_than_usual else None
         return "order_lag", _lag_for(matched, self.timezone, _up)[0]
+
+
+def _held_to(order: Record) -> datetime:
+    """A daily export that comes just before the lag ends costs a day. A short outage is no sign."""
+    missed = order.judged_at and order.judged_at - order.due_at > _DAY / 2
+    moment: datetime = order.judged_at if missed else order.due_at
+    return moment
 
 
 def _share(some: Sequence[Record], whole: Sequence[Record], share: float) -> bool:

@@ -27,7 +27,8 @@ UNLISTED = f"""
 
 # Among an offer's names, one with a recipe beats one that a source lists, which beats one that
 # it once listed. Two of the first two kinds, or none but a name shared with other offers, is
-# ambiguous.
+# ambiguous. An offer that turns ambiguous keeps its name, so that its orders still count and it
+# can still sell out; the plan does not let it rise.
 _MATCH = f"""
     WITH named AS (
         SELECT offer, name, position, count(*) OVER (PARTITION BY name) > 1 AS shared
@@ -50,8 +51,8 @@ _MATCH = f"""
         ) AS _
         GROUP BY offer, rank ORDER BY offer, rank
     ), matched AS (
-        SELECT offer, ambiguity, CASE WHEN ambiguity IS NOT NULL OR rank = 5 THEN ''
-                                      WHEN item = ANY(best.names) THEN item
+        SELECT offer, ambiguity, CASE WHEN rank < 5 AND item = ANY(best.names) THEN item
+                                      WHEN ambiguity IS NOT NULL OR rank = 5 THEN ''
                                       ELSE best.names[1] END AS item
         FROM best JOIN (SELECT offer, item FROM offers WHERE channel = :channel) AS _ USING (offer),
         LATERAL (SELECT CASE

@@ -63,7 +63,8 @@ PARTS = """
 SUMS = f"""
     SELECT place.channel, place.id AS warehouse, place.source, offers.offer, offers.item,
            whole.known, whole.on_hold, whole.yields, whole.free, rule.*,
-           whole.doubted OR sources.stale OR place.fault IS NOT NULL AS doubted,
+           whole.doubted OR sources.stale OR place.fault IS NOT NULL
+               OR offers.ambiguity IS NOT NULL AS doubted,
            place.removed_at IS NOT NULL AS removed,
            place.fault IS NOT NULL AND place.from_warehouses IS NOT NULL AS misnamed,
            place.zero_unnamed AND offers.item <> '' AND sources.as_of IS NOT NULL AS zero_unnamed,
