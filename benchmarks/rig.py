@@ -103,6 +103,7 @@ class Rig(Shop):
 
     def _is_warm(self) -> bool:
         assert self.service.popen.poll() is None, self.service.log
+        assert "level=error" not in self._logs(), self._logs()
         if "flower" not in processes.programs():
             return False
         try:
@@ -117,6 +118,9 @@ class Rig(Shop):
             )
         except (Problem, requests.ConnectionError):
             return False
+
+    def _logs(self) -> str:
+        return "".join(log.read_text() for log in self.home.glob("logs/worker*.log"))
 
     def close(self) -> None:
         for process in reversed(self.processes):

@@ -94,8 +94,9 @@ def store(db: Transaction, source: str, read: Read, rows: int, max_age: timedelt
     db.run(
         """
         UPDATE sources
-        SET as_of = :as_of, first_as_of = coalesce(first_as_of, :as_of), cursor = :cursor,
-            revision = revision + 1
+        SET as_of = :as_of, first_as_of = coalesce(first_as_of, :as_of), revision = revision + 1,
+            -- Left alone where it is the same, since a large one would be written out again.
+            cursor = CASE WHEN cursor = :cursor THEN cursor ELSE :cursor END
         WHERE name = :source
         """,
         source=source,
