@@ -13,7 +13,6 @@ from app.settings.channels import ChannelSettings
 from app.settings.model import Settings
 from app.sources.formats.wording import quoted
 
-_WARN_AHEAD = timedelta(days=14)
 _MOST_PAGES = 100
 _PATIENCE_SECONDS = 60
 _LANES: dict[str, Lane] = {
@@ -60,13 +59,13 @@ def list_warehouses(channel: Channel) -> Warehouses:
     raise TryAgain(f"{channel.title}'s list of warehouses does not come to an end.")
 
 
-def judge_key(title: str, expires_at: datetime | None) -> Finding:
+def judge_key(title: str, expires_at: datetime | None, warn_ahead: timedelta) -> Finding:
     takes = f"{title} takes the key"
     if expires_at is None:
         return Finding("ok", f"{takes}.")
     left = expires_at - datetime.now(UTC)
     expiry = f"{takes}. It expires on {expires_at:%Y-%m-%d} (days left: {max(left.days, 0):,})."
-    if left > _WARN_AHEAD:
+    if left > warn_ahead:
         return Finding("ok", expiry)
     return Finding("warning", f"{expiry} Put a new one in .env; no restart is needed.")
 

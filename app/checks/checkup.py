@@ -111,7 +111,7 @@ class Checkup:
         if self._has_postgres:
             with transaction() as db:
                 catalogue.store_warehouses(db, account.name, list(found.values()), expires_at)
-        yield channels.judge_key(channel.title, expires_at)
+        yield channels.judge_key(channel.title, expires_at, self._settings.health.key_expiry)
         yield from channels.judge_warehouses(account.config, found)
         yield from channels.examine(channel, account.config, found)
 

@@ -47,8 +47,9 @@ def demo(length: timedelta) -> None:
             shop = Shop(sandbox, backlog_for(seconds))
             with staged(sandbox, shop) as service:
                 narration = Narration(shop, service.addresses, seconds)
+                story = Story(shop, sandbox.telegram, service, narration.say)
                 with narration.live():
-                    right = Story(shop, sandbox.telegram, service, narration.say).tell(seconds)
+                    right = story.tell(seconds, 4 if out.is_terminal and seconds > 90 else 0)
     except KeyboardInterrupt:
         pass
     out.print("\nThe demo has stopped, and left nothing behind. For your own shop: stocksync init")

@@ -11,6 +11,7 @@ from app.cli.findings import busy, print_finding
 from app.cli.interview.asking import Asker
 from app.cli.interview.source import Source, ask_shelves, given_shelves
 from app.errors import ConfigError, Problem
+from app.settings.alerts import Health
 from app.settings.channels import (
     ChannelSettings,
     OzonSettings,
@@ -124,7 +125,7 @@ class _Accounts:
             raise ConfigError(f'That is the account of channel "{self._added[account]}" again.')
         with busy(f"Asking {marketplace.title}"):
             found, expires_at = channels.list_warehouses(channel), channel.key_expiry()
-        print_finding(channels.judge_key(marketplace.title, expires_at))
+        print_finding(channels.judge_key(marketplace.title, expires_at, Health().key_expiry))
         self._draft.keep_keys(table)
 
         chosen = self._choose(found, kind, ids)

@@ -13,7 +13,9 @@ from app.settings.values import LocalPath
 from app.settings.writing import Key, Table
 
 _MOYSKLAD = ("moysklad", "мойсклад", "мой склад")
-_NOUNS = {
+_HOW = "It asks for a login. Of which kind?"
+_QUESTIONS = {
+    "encoding": "Which encoding is it in?",
     "sku": "Which column holds the SKU, as the marketplace's article has it?",
     "quantity": "Which column holds the quantity?",
     "warehouse": "Which column names the warehouse?",
@@ -21,13 +23,14 @@ _NOUNS = {
     "items": "Which list holds the stock?",
 }
 _ENCODINGS = {"cp1251": "cp1251, as 1C and Excel save CSV", "utf-16": 'utf-16, or "Unicode text"'}
-_OTHER = ""
 
 # The readers' messages name the setting that mends them, and list the values that it can take.
 _MEND = re.compile(r'[^.\n]* with (?:--(\w+) ".*?", or \w+|(items)) = ".*?" under \[sources.NAME\]')
 _CHOICES = re.compile(
     r'(?:headers[^"]* are|sheets are|lists are|stock table:) (".*?")(?:\.| and)\s'
 )
+_WANTS_LOGIN = re.compile(r"source's token|new token|login: .*(password|Login failed).*\. Check")
+_WANTS_QUERY = re.compile(r"source's query|Write a SELECT|^query:")
 
 
 def ask_place(ask: Asker, folder: Path, sandbox: str | None) -> Table:
@@ -38,7 +41,8 @@ def ask_place(ask: Asker, folder: Path, sandbox: str | None) -> Table:
     if named and not (typed := environment(named[1]) or ""):
         raise ConfigError(f"{named[1]} is not set. Export it, or put it in .env.")
     if typed.casefold() in _MOYSKLAD:
-        table: Table = {"kind": "moysklad", "token": ask.key("MOYSKLAD_TOKEN", "MoySklad's token")}
+        table: Table = {"kind": "moysklad"}
+        _ask_login(ask, table)
         return table | ({"base_url": f"{sandbox}/api/remap/1.2"} if sandbox else {})
     scheme, is_address, rest = typed.partition("://")
     if not is_address or scheme == "file":
@@ -49,7 +53,7 @@ def ask_place(ask: Asker, folder: Path, sandbox: str | None) -> Table:
         url = typed
         if scheme.startswith("sqlite"):
             url = f"{scheme}:///{_path(rest.removeprefix('/'), folder)}"
-        return {"kind": "sql", "url": _address(url, named), "query": ask_query(ask)}
+        return {"kind": "sql", "url": _address(url, named), "query": _ask_query(ask)}
     return {"kind": "http", "url": _address(typed, named)}
 
 
@@ -57,7 +61,7 @@ def looks_like_a_file(url: str) -> bool:
     return bool(re.search(r"\.(csv|tsv|txt|xlsx?|xml|yml)$", urlsplit(url).path, re.IGNORECASE))
 
 
-def ask_query(ask: Asker) -> str:
+def _ask_query(ask: Asker) -> str:
     if not ask.interactive:
         return ask.text("query", "Which query gives the stock")
     ask.explain("Type a SELECT that gives sku and quantity. End it with ; or an empty line.")
@@ -67,52 +71,52 @@ def ask_query(ask: Asker) -> str:
     return "\n".join(lines).rstrip("; \n")
 
 
-def ask_login(ask: Asker, table: Table) -> None:
-    for name in ("token", "user", "password"):
-        table.pop(name, None)
-    if table["kind"] == "sql":
-        table["password"] = ask.key("SOURCE_PASSWORD", "The database's password")
-        return
-    ways = {"token": "With a token", "password": "With a user and a password"}
-    user = ask.given("user")
-    if not user and ask.choose("", "It asks for a login. How?", ways, "token") == "token":
-        table["token"] = ask.key("SOURCE_TOKEN", "The source's token")
-    else:
-        table["user"] = user or ask.text("user", "User")
-        table["password"] = ask.key("SOURCE_PASSWORD", "The source's password")
-
-
 def mend(ask: Asker, table: Table, problem: Problem) -> bool:
     """Says what is wrong, and asks for the setting that mends it. False if no setting does."""
     cause = str(problem)
-    if (
-        re.search("Check the source's token|refused the login", cause)
-        and table["kind"] != "moysklad"
-    ):
-        if tried := table.keys() & {"token", "password"}:
+    if _WANTS_LOGIN.search(cause):
+        if table.keys() & {"token", "password"}:
             ask.complain(problem)
-        if tried and not ask.confirm("Try another login?", default=True):
-            return False
-        ask_login(ask, table)
+            if not ask.confirm("Try another login?", default=True):
+                return False
+        _ask_login(ask, table)
         return True
-    if not ask.interactive or not (found := _MEND.search(cause)):
-        ask.complain(problem)
-        if "source's query" in cause or cause.startswith("query:"):
-            table["query"] = ask_query(ask)
-            return True
-        return False
-    ask.complain(Problem(cause[: found.start()].strip()))
-    setting = found[1] or found[2]
-    if setting == "encoding":
-        question, options = "Which encoding is it in?", _ENCODINGS
+    if ask.interactive and (found := _MEND.search(cause)):
+        ask.complain(Problem(cause[: found.start()].strip()))
+        setting = found[1] or found[2]
+        table[setting] = _ask_setting(ask, setting, cause)
+        return bool(table[setting])
+    ask.complain(problem)
+    if _WANTS_QUERY.search(cause):
+        table["query"] = _ask_query(ask)
+        return True
+    return False
+
+
+def _ask_login(ask: Asker, table: Table) -> None:
+    for name in ("token", "user", "password"):
+        table.pop(name, None)
+    ways = {"token": "With a token", "password": "With a user and a password"}
+    if table["kind"] == "moysklad":
+        table["token"] = ask.key("MOYSKLAD_TOKEN", "MoySklad's token")
+    elif table["kind"] == "sql":
+        table["password"] = ask.key("SOURCE_PASSWORD", "The database's password")
+    elif (user := ask.given("user")) or ask.choose("", _HOW, ways, "token") == "password":
+        table["user"] = user or ask.text("user", "User")
+        table["password"] = ask.key("SOURCE_PASSWORD", "The source's password")
     else:
-        listed = _CHOICES.search(f"{cause}\n")
-        names = listed[1][1:-1].split('", "') if listed else []
-        question, options = _NOUNS[setting], {name: name for name in names}
-    table[setting] = (
-        options and ask.choose("", question, options | {_OTHER: "Something else"}, "cp1251")
-    ) or unquoted(ask.text("", f"The {setting} (Enter to give another place)", ""))
-    return bool(table[setting])
+        table["token"] = ask.key("SOURCE_TOKEN", "The source's token")
+
+
+def _ask_setting(ask: Asker, setting: str, cause: str) -> str:
+    options = _ENCODINGS if setting == "encoding" else {}
+    if listed := _CHOICES.search(f"{cause}\n"):
+        options = {name: name for name in listed[1][1:-1].split('", "')}
+    if options:
+        options = options | {"": "Something else"}
+        if chosen := ask.choose("", _QUESTIONS[setting], options, "cp1251"):
+            return chosen
+    return unquoted(ask.text("", f"The {setting}'s name (Enter to give another place)", ""))
 
 
 def _path(typed: str, folder: Path) -> str:

@@ -1,10 +1,10 @@
 """Asks for the language and the time zone."""
 
+from difflib import get_close_matches
 from zoneinfo import available_timezones
 
 from app.cli.interview.asking import Asker
 from app.errors import ConfigError
-from app.settings.faults import nearest
 from app.setup.draft import Draft
 
 
@@ -22,5 +22,5 @@ def _ask_timezone(ask: Asker) -> str:
     for zone in zones:
         if typed.casefold() in (zone.casefold(), zone.rpartition("/")[2].casefold()):
             return zone
-    example = nearest(typed, zones) or "Asia/Yekaterinburg"
+    example = " or ".join(get_close_matches(typed, zones) or ["Asia/Yekaterinburg"])
     raise ConfigError(f'"{typed}" is not a time zone. Write it like {example}.')

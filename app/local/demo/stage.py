@@ -39,6 +39,7 @@ def staged(sandbox: Sandbox, shop: Shop) -> Iterator[Service]:
             del os.environ[name]
         config = folder / "stocksync.toml"
         os.environ["STOCKSYNC_CONFIG"] = str(config)
+        os.environ["TMPDIR"] = str(folder)  # A worker that is killed leaves its own there.
         os.environ["no_proxy"] = "127.0.0.1"
         web, flower = ({"listen": f"127.0.0.1:{port}"} for port in _free_ports(2))
         alerts = {"dead_man_url": sandbox.dead_man.url, "digest_at": False}

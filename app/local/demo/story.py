@@ -40,10 +40,13 @@ class Story:
         self._ends_at = 0.0
         self._breath_seconds = 0.0
 
-    def tell(self, seconds: float) -> bool:
-        """As much as fits, then the comparison. Returns whether every listing is right."""
+    def tell(self, seconds: float, breath_seconds: float = 0) -> bool:
+        """As much as fits, then the comparison. Returns whether every listing is right.
+
+        `breath_seconds` pass before each scene, for a person to read the last.
+        """
         self._ends_at = time.monotonic() + seconds - _CLOSING_SECONDS
-        self._breath_seconds = min(max(seconds - 60, 0) / 15, 4)
+        self._breath_seconds = breath_seconds
         self._telegram.on_message = lambda text: self._say("telegram", text)
         try:
             self._flow()
@@ -115,23 +118,23 @@ class Story:
     def _freeze(self) -> None:
         if self._left < _FREEZE_SECONDS:
             raise _TimeUp
-        shop, messages = self._shop, self._telegram.messages
+        shop, telegram = self._shop, self._telegram
         self._scene("The workers freeze")
         sku = shop.next_sku(at_least=20)
         figures = [shop.on_shelf(sku) - sold for sold in (3, 8, 15)]
-        heard, written = len(messages), len(shop.ozon.writes(sku))
+        heard, written = len(telegram.texts), len(shop.ozon.writes(sku))
         with _frozen_workers() as pids:
             frozen_at = time.monotonic()
             numbers = " and ".join(map(str, pids.values()))
             self._say("event", f"SIGSTOP to pids {numbers}: they are alive, and do no work.")
             for figure in figures:
-                time.sleep(SYNC_SECONDS)
+                time.sleep(1)
                 shop.count(sku, figure)
                 self._say("event", f"{sku} falls to {figure} in the warehouse.")
-            self._wait("the alert", lambda: len(messages) > heard)
+            self._wait("the alert", lambda: "worker" in "".join(telegram.texts[heard:]))
             self._say("result", f"The alert came {_since(frozen_at)} after the freeze.")
             self._wait("the restart", lambda: _replaced(pids))
-        self._say("result", f"The watchdog had both replaced {_since(frozen_at)} after it.")
+        self._say("result", f"The watchdog restarted both, {_since(frozen_at)} after it.")
 
         self._say("scene", "Only fresh figures go out")
         self._wait("the figure", lambda: shop.ozon.stock(sku) == figures[-1])

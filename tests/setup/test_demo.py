@@ -1,0 +1,82 @@
+"""`stocksync demo`, on the real stack."""
+
+import os
+import signal
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from app.local.demo import story
+from app.local.demo.shop import Shop
+from tests.support.machine import end_everything_in, free_port, processes_in
+
+# A backlog of 5 s in place of 20 keeps the whole story within a test's time.
+WITH_A_SMALL_BACKLOG = "from app.cli import demo, main; demo.backlog_for = lambda _: 600; main()"
+
+
+@pytest.fixture
+def start(tmp_path, sandbox):
+    """Starts a demo among a user's settings, each of which would show if it were used."""
+    own, temporary = tmp_path / "own", tmp_path / "tmp"
+    own.mkdir(), temporary.mkdir()
+    (own / "stocksync.toml").write_text("not TOML")
+    (own / ".env").write_text("not a variable")
+    nowhere = f"127.0.0.1:{free_port()}"
+    env = os.environ | {
+        "TMPDIR": str(temporary),
+        "STOCKSYNC_HOME": str(own / "home"),
+        "DATABASE_URL": f"postgresql://{nowhere}/shop",
+        "REDIS_URL": f"redis://{nowhere}",
+        "CELERY_BROKER_URL": f"redis://{nowhere}",
+        "SENTRY_DSN": sandbox.sentry.dsn,
+    }
+
+    def run(*arguments):
+        command = [sys.executable, *arguments]
+        return subprocess.Popen(command, cwd=own, env=env, stdout=subprocess.PIPE, text=True)
+
+    yield run
+    left = processes_in(temporary)
+    end_everything_in(temporary)
+    assert (left, list(temporary.iterdir())) == ([], [])
+    assert (len(list(own.iterdir())), sandbox.sentry.raw) == (2, b"")
+
+
+def test_the_story_is_told_to_its_end_and_ctrl_c_leaves_nothing(start):
+    told = ""
+    with start("-c", WITH_A_SMALL_BACKLOG, "demo", "--for", "1h") as demo:
+        for line in demo.stdout:
+            told += line
+            if "Ozon was sent" in line:
+                demo.send_signal(signal.SIGINT)
+
+    assert demo.returncode == 0, told
+    for words in (
+        "Flower: http://127.0.0.1:",
+        "Ozon shows 0",
+        "Ozon and Yandex Market show 44",
+        "Answers of 429: 0",
+        "Telegram: ",
+        "The watchdog restarted both",
+        "went through 117, 112, 105 meanwhile. Ozon was sent: 105",
+    ):
+        assert words in told
+
+
+def test_the_shortest_demo_still_ends_with_a_true_comparison(start):
+    with start("-m", "app", "demo", "--for", "1s") as demo:
+        told = demo.stdout.read()
+
+    assert demo.returncode == 0, told
+    assert told.count("400 of 400 listings are right") == 3
+
+
+def test_the_comparison_fails_where_nothing_has_been_synced(sandbox, monkeypatch):
+    monkeypatch.setattr(story, "_PATIENCE_SECONDS", 0)
+    idle, lines = SimpleNamespace(check=lambda: None), []
+    unsynced = story.Story(Shop(sandbox, 1), sandbox.telegram, idle, lambda *it: lines.append(it))
+
+    assert unsynced.tell(0) is False
+    assert ("fault", "Ozon: 300 of 301 listings are right.") in lines
