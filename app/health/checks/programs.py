@@ -70,7 +70,7 @@ def _beat(facts: Facts) -> Iterator[Condition]:
             lines(
                 _("Beat, the scheduler, is not ticking."),
                 _("No stock is being synced, so the marketplaces may sell what has run out."),
-                _("Under `run` it is restarted by itself. Otherwise: celery -A app beat"),
+                _("`run` and compose restart it. Otherwise: celery -A app beat"),
             ),
             at_risk=True,
             pending=_excused(facts, silence),
@@ -92,7 +92,7 @@ def _watchdog(facts: Facts) -> Iterator[Condition]:
                 lines(
                     _("The watchdog has been silent for {time}.", time=silence),
                     _("Syncing goes on, but a stall of the workers would go unreported."),
-                    _("Under `run` it is restarted by itself. Otherwise: stocksync watch"),
+                    _("`run` and compose restart it. Otherwise: stocksync watch"),
                 ),
                 pending=_excused(facts, silence),
                 folded=facts.halted,
