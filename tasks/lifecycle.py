@@ -40,7 +40,8 @@ def configure_logs(**_: Any) -> None:
 
 @signals.celeryd_after_setup.connect
 def worker_starting(sender: str, **_: Any) -> None:
-    celery.amqp.queues.select_add(Queue(layout.worker_queue(sender)))
+    own_queue = layout.worker_queue(sender)
+    celery.amqp.queues.select_add(Queue(own_queue, routing_key=own_queue))
     for source in current().sources.values():
         for module in _READERS[source.kind]:
             import_module(f"app.sources.{module}")

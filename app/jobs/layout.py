@@ -48,7 +48,7 @@ def schedule(settings: Settings) -> dict[str, dict[str, Any]]:
 
 def concurrency(settings: Settings) -> int:
     """Children a worker, such that a channel that hangs on every lane leaves slots for the rest."""
-    slots = 3 * len(settings.channels) + len(settings.sources) + 3
+    slots = 2 * len(settings.channels) + len(settings.sources) + 3
     needed = min(max(ceil(slots / _WORKERS), _FEWEST_CHILDREN), _MOST_CHILDREN)
     return settings.workers.concurrency or needed
 
