@@ -51,6 +51,6 @@ def demo(length: timedelta) -> None:
                 with narration.live():
                     right = story.tell(seconds, 4 if out.is_terminal and seconds > 90 else 0)
     except KeyboardInterrupt:
-        pass
-    out.print("\nThe demo has stopped, and left nothing behind. For your own shop: stocksync init")
+        out.print()
+    out.print("Nothing is left behind. For your own shop: stocksync init")
     sys.exit(0 if right else 1)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import psutil
 from rich.console import Group
@@ -38,11 +38,12 @@ class Narration:
     @contextmanager
     def live(self) -> Iterator[None]:
         out.print(self._addresses)
-        if not out.is_terminal or out.is_dumb_terminal:
-            yield
-            return
-        with Live(console=out, get_renderable=self._view, refresh_per_second=3, transient=True):
-            yield
+        view = Live(console=out, get_renderable=self._view, refresh_per_second=3, transient=True)
+        try:
+            with view if out.is_interactive else nullcontext():
+                yield
+        finally:
+            out.print("\nStopping the service...")
 
     def _clock(self) -> str:
         return _minutes(time.monotonic() - self._started_at)
@@ -56,7 +57,9 @@ class Narration:
         for title, right, listings, requests, throttled in self._shop.standings():
             bar = ProgressBar(listings, right, complete_style="yellow", finished_style="green")
             table.add_row(title, bar, f"{right:,} of {listings:,}", str(requests), str(throttled))
-        clock = Rule(f"{self._clock()} of {_minutes(self._seconds)}; Ctrl-C stops", style="dim")
+        clock = Rule(
+            f"{self._clock()} of about {_minutes(self._seconds)}; Ctrl-C stops", style="dim"
+        )
         return Group("", clock, table, _programs(), Text(self._addresses, "dim"))
 
 

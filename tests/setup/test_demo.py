@@ -10,6 +10,7 @@ import pytest
 
 from app.local.demo import story
 from app.local.demo.shop import Shop
+from app.sandbox.account import LoggedWrite
 from tests.support.machine import end_everything_in, free_port, processes_in
 
 # A backlog of 5 s in place of 20 keeps the whole story within a test's time.
@@ -73,10 +74,12 @@ def test_the_shortest_demo_still_ends_with_a_true_comparison(start):
     assert told.count("400 of 400 listings are right") == 3
 
 
-def test_the_comparison_fails_where_nothing_has_been_synced(sandbox, monkeypatch):
+def test_the_comparison_fails_where_a_write_has_changed_nothing(sandbox, monkeypatch):
     monkeypatch.setattr(story, "_PATIENCE_SECONDS", 0)
     idle, lines = SimpleNamespace(check=lambda: None), []
-    unsynced = story.Story(Shop(sandbox, 1), sandbox.telegram, idle, lambda *it: lines.append(it))
+    shop = Shop(sandbox, 1)
+    shop.ozon.log.append(LoggedWrite(at=0))
+    unsynced = story.Story(shop, sandbox.telegram, idle, lambda *it: lines.append(it))
 
     assert unsynced.tell(0) is False
     assert ("fault", "Ozon: 300 of 301 listings are right.") in lines

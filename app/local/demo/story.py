@@ -1,5 +1,6 @@
 """What happens in the demo. Every figure that it tells is read off the sandbox or the clock."""
 
+import math
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -37,7 +38,7 @@ class _TimeUp(Exception):
 class Story:
     def __init__(self, shop: Shop, telegram: Telegram, service: Service, say: Say) -> None:
         self._shop, self._telegram, self._service, self._say = shop, telegram, service, say
-        self._ends_at = 0.0
+        self._ends_at = math.inf
         self._breath_seconds = 0.0
 
     def tell(self, seconds: float, breath_seconds: float = 0) -> bool:
@@ -45,11 +46,12 @@ class Story:
 
         `breath_seconds` pass before each scene, for a person to read the last.
         """
-        self._ends_at = time.monotonic() + seconds - _CLOSING_SECONDS
         self._breath_seconds = breath_seconds
         self._telegram.on_message = lambda text: self._say("telegram", text)
+        # The comparison needs the workers in any case, so a slow start may not eat up the story.
+        start_seconds = min(self._flow(), seconds / 4)
+        self._ends_at = time.monotonic() + seconds - start_seconds - _CLOSING_SECONDS
         try:
-            self._flow()
             self._sell_out()
             self._order()
             self._clear_backlog()
@@ -66,12 +68,14 @@ class Story:
     def _left(self) -> float:
         return self._ends_at - time.monotonic()
 
-    def _flow(self) -> None:
+    def _flow(self) -> float:
+        """Returns how many seconds the start took."""
         shop = self._shop
         self._say("scene", "Stock flows")
         self._say("event", f"A delivery has raised {len(shop.delivered):,} SKUs in the warehouse.")
         took = self._wait("Ozon's first write", lambda: shop.ozon.write_requests)
         self._say("result", f"The workers are up, and Ozon got its first write after {took:.1f} s.")
+        return took
 
     def _sell_out(self) -> None:
         shop, ozon = self._shop, self._shop.ozon
@@ -106,13 +110,11 @@ class Story:
         ozon = self._shop.ozon
         self._scene("The backlog drains at Ozon's pace")
         self._wait("the backlog", lambda: not self._shop.wrong(ozon))
-        first, *later = ozon.log
-        pace = f", {len(later) / (later[-1].at - first.at) * 60:.0f} a minute" if later else ""
         self._say(
             "result",
             f"Ozon took {sum(len(write.items) for write in ozon.log):,} figures in "
-            f"{len(ozon.log)} requests{pace}; its limit is {ozon.requests_per_minute:.0f}. "
-            f"Answers of 429: {ozon.throttled}.",
+            f"{len(ozon.log)} requests over {ozon.log[-1].at - ozon.log[0].at:.0f} s. "
+            f"It allows {ozon.requests_per_minute:.0f} a minute. Answers of 429: {ozon.throttled}.",
         )
 
     def _freeze(self) -> None:
