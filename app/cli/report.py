@@ -19,7 +19,7 @@ from app.stock.topics import Topic
 _TITLES = {
     Topic.REFUSED: "Listings that the marketplace refused",
     Topic.UNLISTED: "SKUs that a channel does not list",
-    Topic.UNKNOWN_PARTS: "Parts of kits and aliases that no source has named",
+    Topic.UNKNOWN_PARTS: "SKUs in kits, aliases and exceptions that no source has named",
     Topic.UNNAMED: "Offers in stock that the source has never named",
     Topic.AMBIGUOUS: "Ambiguous offers",
     Topic.DIFFERENCES: "Differences that read-back found in the last week",

@@ -47,8 +47,9 @@ def _parse(path: Path) -> dict[str, Rules]:
             rules = Rules.model_validate(given)
         except ValidationError as error:
             name = str(error.errors()[0]["loc"][0])
+            wanted = "from 0 to 100" if name == "percent" else "in plain digits, like 1200"
             raise Problem(
-                f'row {number}: {name} is "{cells[rule_at[name]]}". {error.errors()[0]["msg"]}.'
+                f'row {number}: {name} is "{cells[rule_at[name]]}". Write a whole number {wanted}.'
             ) from None
         if not cells[sku_at]:
             raise Problem(f"row {number} has rules but no SKU.")

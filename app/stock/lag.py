@@ -24,12 +24,15 @@ _DURATIONS = {
 _LATEST_ORDERS = f"""
     SELECT sku, made_at, shipped_after, fall_due_at, due.due_at, judged_at, fell_when_made,
            CASE WHEN matched = units THEN matched_at END AS matched_at
-    FROM order_lines JOIN reservations ON line = id, {reservations.DUE}
-    WHERE source = :source AND state IN ('open', 'shipped') AND NOT released
-      AND made_at > greatest(now() - interval '7 days', :first_as_of) AND inherited_at IS NULL
-      AND coalesce(judged_at > :since, true) AND reservations.due_at IS NOT DISTINCT FROM due.due_at
-      AND EXISTS (SELECT FROM stock WHERE source = :source AND sku = reservations.sku)
-    ORDER BY judged_at IS NULL, made_at DESC LIMIT 2000
+    FROM (
+        SELECT * FROM order_lines JOIN reservations ON line = id
+        WHERE source = :source AND state IN ('open', 'shipped') AND NOT released
+          AND made_at > greatest(now() - interval '7 days', :first_as_of) AND inherited_at IS NULL
+          AND coalesce(judged_at > :since, true)
+        ORDER BY judged_at IS NULL, made_at DESC LIMIT 1000
+    ) AS latest, {reservations.DUE}
+    WHERE latest.due_at IS NOT DISTINCT FROM due.due_at
+      AND EXISTS (SELECT FROM stock WHERE source = :source AND sku = latest.sku OFFSET 0)
 """
 
 

@@ -1,18 +1,18 @@
 """Keeps each ordered unit off sale until the source has shown that it knows of it."""
 
-import json
-from collections import Counter
 from datetime import time, timedelta
 
 from app.db.engine import Transaction
 from app.ledger.locks import lock_for_planning
 from app.settings.model import Settings
-from app.stock import plan
+from app.stock import falls, plan
+from app.stock.falls import DRAWN_ON, GIVEN_UP
 
 UNMATCHED_FOR = timedelta(hours=72)
 BOOKED_AHEAD = timedelta(hours=4)
 """Many book a shipment when they pack it, before the marketplace has it."""
 _CLOCK_SLACK = timedelta(minutes=2)
+_FEW_LINES = 200
 REACTS_WITHIN = timedelta(minutes=75)
 """A source that reserves orders shows it by then, even if it is exported hourly."""
 
@@ -71,45 +71,22 @@ _RESERVE = f"""
             falls_from = excluded.falls_from, due_at = excluded.due_at, matched = excluded.matched,
             judged_at = CASE WHEN kept.due_at = excluded.due_at THEN kept.judged_at END
     )
-    DELETE FROM reservations USING order_lines
-    WHERE source = :source AND id = line AND NOT settled
-      AND NOT EXISTS (
-          SELECT FROM wanted WHERE (line, sku) = (reservations.line, reservations.sku)
-      )
-    RETURNING sku
-"""
-
-# The fall may have been another order's, such as a part of the posting that was split.
-_GIVE_BACK_FALLS = """
-    WITH cancelled AS (
-        SELECT reservations.* FROM order_lines JOIN reservations ON line = id
-        WHERE source = :source AND NOT settled AND state = 'cancelled' AND matched > 0
-    ), unmatched AS (
-        UPDATE reservations SET matched = 0, matched_at = NULL
-        WHERE (line, source, sku) IN (SELECT line, source, sku FROM cancelled)
+    DELETE FROM reservations WHERE source = :source AND (line, sku) IN (
+        SELECT line, sku FROM order_lines JOIN reservations ON line = id
+        WHERE source = :source AND NOT settled
+        EXCEPT SELECT line, sku FROM wanted
     )
-    INSERT INTO falls (source, sku, warehouse, units, as_of)
-    SELECT source, sku, coalesce(from_warehouses[1], ''), matched, now() FROM cancelled
-"""
-
-_DRAWN_ON = """
-    ({0}.source, {0}.sku) = (reservations.source, reservations.sku)
-    AND coalesce({0}.warehouse = ANY(from_warehouses), true)
-"""
-
-_GIVEN_UP = """
-    coalesce(state = 'shipped'
-             AND sources.as_of >= greatest(shipped_at + :unmatched_for, due_at), false)
+    RETURNING sku
 """
 
 _HOLD = f"""
     UPDATE reservations SET held = now_held, judged_at = now_judged_at, fell_when_made = fell
     FROM (
         SELECT line, sku, CASE
-            WHEN state = 'cancelled' OR released OR {_GIVEN_UP} THEN 0
+            WHEN state = 'cancelled' OR released OR {GIVEN_UP} THEN 0
             WHEN state = 'out_of_stock' THEN CASE WHEN matched = 0 AND (
                 as_of IS NULL
-                OR EXISTS (SELECT FROM stock WHERE {_DRAWN_ON.format("stock")} AND quantity > 0)
+                OR EXISTS (SELECT FROM stock WHERE {DRAWN_ON.format("stock")} AND quantity > 0)
                 -- Its zero may be the order's own reserve, which it is about to undo.
                 OR :free AND as_of < order_lines.changed_at + :unmatched_for
             ) THEN units ELSE 0 END
@@ -118,7 +95,7 @@ _HOLD = f"""
         END AS now_held,
         coalesce(judged_at, CASE WHEN as_of >= due_at THEN as_of END) AS now_judged_at,
         fell_when_made OR state = 'open' AND NOT :free AND EXISTS (
-            SELECT FROM falls WHERE {_DRAWN_ON.format("falls")} AND falls.units > 0
+            SELECT FROM falls WHERE {DRAWN_ON.format("falls")} AND falls.units > 0
               AND falls.as_of BETWEEN made_at - :slack AND made_at + :reacts_within
         ) AS fell
         FROM order_lines JOIN reservations ON line = id JOIN sources ON name = source
@@ -129,19 +106,9 @@ _HOLD = f"""
     RETURNING reservations.sku
 """
 
-_RECORD_MATCHES = """
-    WITH matches AS (
-        SELECT * FROM json_to_recordset(:matches)
-            AS _ (line bigint, sku text COLLATE "C", fall bigint, units bigint, as_of timestamptz)
-    ), used AS (
-        UPDATE falls SET units = units - taken
-        FROM (SELECT fall, sum(units) AS taken FROM matches GROUP BY fall) AS _ WHERE id = fall
-    )
-    UPDATE reservations SET matched = matched + found.units, matched_at = found.as_of
-    FROM (
-        SELECT line, sku, sum(units) AS units, max(as_of) AS as_of FROM matches GROUP BY line, sku
-    ) AS found
-    WHERE (reservations.line, source, reservations.sku) = (found.line, :source, found.sku)
+_COUNT_LINES = """
+    SELECT (SELECT count(*) FROM order_lines WHERE NOT settled) AS unsettled, reltuples AS expected
+    FROM pg_class WHERE oid = CAST('order_lines_unsettled' AS regclass)
 """
 
 _CLOSE_LINES = """
@@ -155,8 +122,14 @@ _CLOSE_LINES = """
 def settle(db: Transaction, settings: Settings, source: str) -> None:
     """Bring what orders hold of a source up to date, and plan what that changes."""
     lock_for_planning(db, [source])
-    if not db.value("SELECT EXISTS (SELECT FROM order_lines WHERE NOT settled)"):
+    lines = db.first(_COUNT_LINES)
+    if not lines.unsettled:
         return
+    # A first poll brings orders faster than statistics follow, and a planner that expects a few
+    # would compare each with every other.
+    flood = lines.unsettled > 2 * lines.expected + _FEW_LINES
+    if flood:
+        db.refresh_statistics("order_lines", "falls")
     terms = {
         **lag_parameters(settings, source),
         "booked_ahead": BOOKED_AHEAD,
@@ -165,8 +138,9 @@ def settle(db: Transaction, settings: Settings, source: str) -> None:
         "reacts_within": REACTS_WITHIN,
     }
     dropped = db.column(_RESERVE, **terms)
-    db.run(_GIVE_BACK_FALLS, source=source)
-    _match_falls(db, source)
+    if flood:
+        db.refresh_statistics("reservations")
+    falls.match(db, source, UNMATCHED_FOR)
     changed = db.column(_HOLD, **terms)
     db.run(_CLOSE_LINES, source=source)
     plan.plan_names(db, source, {*dropped, *changed})
@@ -195,34 +169,3 @@ def forget_old_falls(db: Transaction) -> None:
         longest=UNMATCHED_FOR,
         booked_ahead=BOOKED_AHEAD + _CLOCK_SLACK,
     )
-
-
-def _match_falls(db: Transaction, source: str) -> None:
-    """Each unit that the source fell by matches one ordered unit: shipped ones, then the oldest.
-
-    A shortage comes last, since a fall that an order explains is no write-off.
-    """
-    pairs = db.all(
-        f"""
-        SELECT line, reservations.sku, reservations.units - matched AS wanted,
-               falls.id AS fall, falls.units AS fallen, falls.as_of
-        FROM order_lines
-        JOIN reservations ON line = order_lines.id
-        JOIN sources ON name = source
-        JOIN falls ON {_DRAWN_ON.format("falls")} AND falls.as_of >= falls_from AND falls.units > 0
-        WHERE name = :source AND NOT settled AND matched < reservations.units AND NOT {_GIVEN_UP}
-        ORDER BY state <> 'shipped', state = 'out_of_stock', made_at, line, falls.as_of, falls.id
-        """,
-        source=source,
-        unmatched_for=UNMATCHED_FOR,
-    )
-    matched: Counter[tuple[int, str]] = Counter()
-    used: Counter[int] = Counter()
-    matches = []
-    for pair in pairs:
-        if units := min(pair.wanted - matched[pair.line, pair.sku], pair.fallen - used[pair.fall]):
-            matched[pair.line, pair.sku] += units
-            used[pair.fall] += units
-            matches.append({**pair._asdict(), "units": units})
-    if matches:
-        db.run(_RECORD_MATCHES, source=source, matches=json.dumps(matches, default=str))

@@ -12,7 +12,7 @@ from app.stock.holds import Hold
 class Topic(StrEnum):
     REFUSED = auto()
     UNLISTED = auto()  # SKUs that a channel has no offer for.
-    UNKNOWN_PARTS = auto()  # Of kits and aliases.
+    UNKNOWN_PARTS = auto()  # Of kits, aliases and tables of exceptions.
     UNNAMED = auto()  # Offers in stock that the source has never named.
     AMBIGUOUS = auto()
     DIFFERENCES = auto()
@@ -178,8 +178,12 @@ QUERIES = {
         UnknownPart,
         "item, sku",
         """
-        FROM recipes
-        WHERE NOT EXISTS (SELECT FROM sources JOIN stock ON source = name AND sku = recipes.sku)
+        FROM (
+            SELECT item, sku FROM recipes UNION ALL
+            SELECT format('exceptions (%s, %s)', channel, warehouse), item FROM exceptions
+            WHERE item NOT IN (SELECT item FROM recipes)
+        ) AS named
+        WHERE NOT EXISTS (SELECT FROM sources JOIN stock ON source = name AND sku = named.sku)
           AND EXISTS (SELECT FROM sources WHERE as_of IS NOT NULL)
         """,
         "item, sku",

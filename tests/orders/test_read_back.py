@@ -31,6 +31,30 @@ def test_a_shop_already_in_sync_costs_no_writes(shop, ozon, lists_zero_rows):
     )
 
 
+def test_read_back_keeps_to_the_limits(shop, sandbox):
+    ozon = shop.connect("ozon", sandbox.ozon())
+    shop.stock_up(skus(2500), ozon)
+    for sku, quantity in skus(2500).items():
+        ozon.set_stock(sku, quantity)
+
+    shop.cycle()
+
+    assert (ozon.requests["read_back"], ozon.throttled) == (3, 0)
+
+
+def test_a_sell_out_does_not_wait_for_the_first_read_back(shop, wms, ozon):
+    shop.stock_up({"MUG": 5, "CUP": 5}, ozon)
+    shop.read_catalogues()
+    shop.poll()
+    shop.sync()
+
+    wms.set("MUG", 0)
+    shop.sync()
+    shop.push()
+
+    assert (ozon.stocks(), ozon.requests["read_back"]) == ({"MUG": 0}, 0)
+
+
 def test_no_figure_waits_for_a_read_back_that_fails(shop, ozon):
     ozon.denied_lanes.add("read_back")
 

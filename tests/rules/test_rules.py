@@ -32,8 +32,9 @@ def test_exceptions_replace_only_the_rules_that_they_give(shop, ozon):
     shop.drain()
     assert ozon.stock("D") == 3
 
-    table.write_text("sku,cap\nD,5\n")
+    table.write_text("sku,cap\nD,5\ne,1\n")
     shop.drain()
+    assert reported("unknown_parts") == [("exceptions (ozon, 7001)", "e", ["E"])]
     assert ozon.stocks() == dict.fromkeys("ABCE", 8) | {"D": 5}
 
 
