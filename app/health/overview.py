@@ -33,8 +33,8 @@ class Flow(StrEnum):
 
 class Count(NamedTuple):
     value: int
-    rough: bool
-    """Too many to count on the spot: this is the probe's latest count, or else a lower bound."""
+    precision: Literal["exact", "about", "at least"]
+    """Past what is counted on the spot, the probe's latest count stands in if it is higher."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def _filled_in(judged: Overview, facts: Facts) -> Overview:
     history = samples.history(db)
     delays = db.all(
         """
-        SELECT date_trunc('minute', at), max(sell_out_seconds) FROM writes
+        SELECT date_bin('1 minute', at, 'epoch'), max(sell_out_seconds) FROM writes
         WHERE at > now() - interval '1 day' AND sell_out_seconds IS NOT NULL GROUP BY 1
         """
     )
@@ -165,8 +165,11 @@ def backlog(facts: Facts, channel: str) -> tuple[Count, Count, Count]:
 
     def count(column: str, state: str) -> Count:
         total = facts.total(channel, column)
-        rough = any(getattr(each, column) >= COUNTED_UP_TO for each in facts.live(channel))
-        return Count(max(total, sampled[state]) if rough and sampled else total, rough)
+        if all(getattr(each, column) < COUNTED_UP_TO for each in facts.live(channel)):
+            return Count(total, "exact")
+        if sampled and sampled[state] > total:
+            return Count(sampled[state], "about")
+        return Count(total, "at least")
 
     return count("waiting", "waiting"), count("sold_out", "sold_out"), count("refused", "parked")
 

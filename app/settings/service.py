@@ -28,7 +28,7 @@ class Web(Section):
     listen: Listen = Address("127.0.0.1", 8787)
     """The address of the page, `/healthz`, `/metrics` and the hook."""
     password: Secret | None = None
-    """Asked for by the page; needed for any address but loopback."""
+    """Asked for by the page and `/metrics`; needed for any address but loopback."""
     hook_token: Secret | None = None
     """Turns `POST /hooks/sync` on; callers send it as `Authorization: Bearer ...`."""
 

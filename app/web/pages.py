@@ -27,16 +27,18 @@ _exporting = threading.Lock()
 
 
 @routes.get("/")
-def home() -> str:
+def home() -> tuple[str, int]:
     shop = overview(g.settings, language=language())
     when = shop.at, g.settings.timezone
-    return render_template(
+    page = render_template(
         "home.html",
         shop=shop,
         delays=charts.of_seconds(shop.sell_out_seconds, *when),
         waiting=charts.of_counts(shop.waiting, *when),
         queued=charts.of_counts(shop.queued, *when),
     )
+    down = any(each.kind in ("database_down", "redis_down") for each in shop.conditions)
+    return page, 503 if down else 200
 
 
 @routes.get("/sku")

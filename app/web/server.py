@@ -55,9 +55,12 @@ def application(address: Address) -> Flask:
 def serve(address: Address) -> None:
     """Until the process is asked to stop."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A burst of hooks is no fault.
+    app = application(address)
+    for name in app.jinja_env.list_templates():  # The first reader should not wait for this.
+        app.jinja_env.get_template(name)
     try:
         server = waitress.create_server(
-            application(address),
+            app,
             host=address.host,
             port=address.port,
             threads=8,

@@ -1,10 +1,11 @@
 """The report in words, for the page and the spreadsheet alike."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from app.stock.topics import Topic
-from app.web.language import _
+from app.web.language import _, language
 
 
 class Heading(NamedTuple):
@@ -119,7 +120,7 @@ def cell(field: str, value: object) -> object:
     """Text where it is a code, a list or an id; figures and times stay what they are."""
     match field, value:
         case "kind" | "guard" | "found", str() | bool():
-            return _meaning(value)
+            return _meanings(language())[value]
         case "warehouse", int():
             return str(value)
         case _, list():
@@ -128,7 +129,9 @@ def cell(field: str, value: object) -> object:
             return value
 
 
-def _meaning(code: str | bool) -> str:
+@cache
+def _meanings(spoken: str) -> dict[str | bool, str]:
+    """Kept for each language, since a spreadsheet asks for one in every row."""
     return {
         "more": _("showed more"),
         "less": _("showed less"),
@@ -141,4 +144,4 @@ def _meaning(code: str | bool) -> str:
         "unknown_status": _("unknown status"),
         True: _("a zero on the marketplace"),
         False: _("a hold in stocksync"),
-    }[code]
+    }

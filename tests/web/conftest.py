@@ -1,4 +1,5 @@
 import pytest
+from lxml import html
 
 from app.db import heartbeats
 from app.db.engine import transaction
@@ -36,3 +37,15 @@ def start_web(shop):
         return f"http://{address.host}:{address.port}"
 
     return start
+
+
+@pytest.fixture
+def read(page):
+    """The words of a page, as one line."""
+
+    def words(path="/", **query):
+        reply = page.get(path, query_string=query)
+        assert reply.status_code == 200
+        return " ".join(" ".join(html.fromstring(reply.text).find("body").itertext()).split())
+
+    return words
