@@ -65,7 +65,7 @@ def _mirror(db: Transaction, settings: Settings) -> None:
     db.refresh_statistics("sources", "warehouses", "recipes", "exceptions")
 
     for name in settings.channels:
-        matching.match(db, name)
+        matching.match_and_count(db, name)
     for name in settings.sources:
         shelves.review_warehouses(db, name)
         reservations.settle(db, settings, name)
