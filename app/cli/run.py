@@ -31,11 +31,13 @@ def run(once: bool) -> None:
 
 
 def _run_once(settings: Settings) -> None:
-    # Imported here: a `run` that lasts for years has no use for Celery or SQLAlchemy itself.
+    # Imported here: a `run` that lasts for years has no use for them itself.
     from app.cli import following
+    from app.health import vigil
     from app.stock import configuration
 
     configuration.check_tables(settings)
     with service(settings, once=True) as running:
         fine = following.follow(settings, following.ask(settings), running.check)
+        vigil.conclude(settings)
     sys.exit(0 if fine else 1)

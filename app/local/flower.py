@@ -13,7 +13,6 @@ from app.errors import ConfigError, Problem
 from app.redaction import redact
 from app.settings.loading import current
 from app.settings.service import Flower as FlowerSettings
-from app.settings.service import is_loopback
 
 _TASKS_KEPT = 2000  # Its default of 100,000 would grow to more memory than the workers use.
 
@@ -36,11 +35,6 @@ def serve(settings: FlowerSettings) -> None:
 
 def _logins(settings: FlowerSettings) -> list[str]:
     if not settings.password:
-        if not is_loopback(settings.listen.host):
-            raise ConfigError(
-                f"Flower would be open to others on {settings.listen.host}. "
-                "Set `password` under [flower], or listen on 127.0.0.1."
-            )
         return []
     if not (password := settings.password.get_secret_value()).isascii():
         raise ConfigError("Flower cannot check a `password` with letters beyond ASCII. Change it.")

@@ -1,7 +1,6 @@
 """Kept-alive connections that obey the deadlines of the call that is using them."""
 
 import functools
-import ipaddress
 import logging
 import os
 import socket
@@ -21,6 +20,7 @@ from urllib3.connection import HTTPConnection
 from app.deadlines import Deadline
 from app.net.background import in_background
 from app.net.failures import AccountRefused
+from app.settings.service import is_loopback
 
 # Routers forget a quiet connection without telling either end, and addresses move.
 IDLE_SECONDS = 20.0
@@ -60,17 +60,10 @@ def send(request: PreparedRequest, call: Call, proxy: str | None) -> Response:
 @functools.lru_cache(maxsize=256)
 def environment_proxy(scheme: str, host: str, port: int) -> str | None:
     """What HTTPS_PROXY and its kin say. Looked up once: it costs more than a whole call."""
-    if _is_loopback(host):
+    if is_loopback(host):
         return None
     origin = f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
     return select_proxy(origin, get_environ_proxies(origin))
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class _Bounded(HTTPConnection):

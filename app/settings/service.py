@@ -24,7 +24,21 @@ class Workers(Section):
     """Under `run`, a child larger than this is killed at once."""
 
 
-class Web(Section):
+class _Server(Section):
+    listen: Listen
+    password: Secret | None = None
+
+    @model_validator(mode="after")
+    def _closed_to_strangers(self) -> Self:
+        if not self.password and not is_loopback(self.listen.host):
+            raise ValueError(
+                f"it would be open to others on {self.listen.host}; "
+                f"set `password` under [{type(self).__name__.lower()}], or listen on 127.0.0.1"
+            )
+        return self
+
+
+class Web(_Server):
     listen: Listen = Address("127.0.0.1", 8787)
     """The address of the page, `/healthz`, `/metrics` and the hook."""
     password: Secret | None = None
@@ -32,17 +46,8 @@ class Web(Section):
     hook_token: Secret | None = None
     """Turns `POST /hooks/sync` on; callers send it as `Authorization: Bearer ...`."""
 
-    @model_validator(mode="after")
-    def _closed_to_strangers(self) -> Self:
-        if not self.password and not is_loopback(self.listen.host):
-            raise ValueError(
-                f"the page would be open to others on {self.listen.host}; "
-                "set `password` under [web], or listen on 127.0.0.1"
-            )
-        return self
 
-
-class Flower(Section):
+class Flower(_Server):
     listen: Listen = Address("127.0.0.1", 5555)
     """Flower's address."""
     password: Secret | None = None
