@@ -144,11 +144,7 @@ class Teller:
     def _close(self, row: Record) -> None:
         self.db.run("UPDATE conditions SET closed_at = now() WHERE id = :id", id=row.id)
         if row.told_at and KINDS[row.kind] is Telling.FOLLOWED and row.kind not in self.muted:
-            text = _(
-                "Over after {time}: {headline}",
-                time=row.open_for - (row.absent_for or timedelta()),
-                headline=row.message.partition("\n")[0],
-            )
+            text = _("Resolved. It was: {headline}", headline=row.message.partition("\n")[0])
             outbox.post(self.db, self.settings, f"🟢 #{row.id} {text}")
 
 

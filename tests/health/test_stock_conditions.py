@@ -43,7 +43,7 @@ def test_a_revoked_key_is_one_alarm_for_every_lane_and_one_all_clear(watch, shop
     ozon.restore_key()
     reopen_gates()
     (all_clear,) = watch.settle()
-    assert all_clear.startswith("🟢 #1 Over after")
+    assert all_clear.startswith("🟢 #1 Resolved")
     assert watch.telegram.messages[1]["disable_notification"] is True
 
 
@@ -102,9 +102,6 @@ def test_many_refused_items_are_one_message_and_later_ones_another(watch, shop, 
     for sku in skus(19):
         ozon.refuse(sku)
     shop.read_catalogues()
-    shop.sync()
-    with transaction() as db:
-        db.run("UPDATE stock SET quantity = reported, guard = NULL")
 
     (told,) = watch.after(seconds=1) + watch.after(minutes=15)
     assert "items: 19" in told and "SKU-000000" in told and "PRODUCT_IS_ARCHIVED" in told
