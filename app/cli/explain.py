@@ -91,7 +91,8 @@ def when(moment: datetime, zone: tzinfo) -> str:
 
 
 def _paragraphs(found: Explanation, zone: tzinfo) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    for source, sku in sorted({(row.source, row.sku) for row in (*found.stock, *found.orders)}):
+    rows: list[Stock | Order] = [*found.stock, *found.orders]
+    for source, sku in sorted({(row.source, row.sku) for row in rows}):
         stock = [row for row in found.stock if (row.source, row.sku) == (source, sku)]
         orders = [row for row in found.orders if (row.source, row.sku) == (source, sku)]
         yield (

@@ -106,7 +106,7 @@ def release(
     """
     with _acting(settings) as db:
         # What was held may have left the config since.
-        _check_place(settings, channel, warehouse, also=_places_with_holds_or_orders(db))
+        _check_place(settings, channel, warehouse, also=_remembered_places(db))
         lock_for_planning(db, {*settings.sources, *db.column("SELECT source FROM warehouses")})
         if order is not None:
             if not orders.release_order(db, order, channel=channel, warehouse=warehouse):
@@ -216,7 +216,7 @@ def _look_up(
     return sorted(items), unknown
 
 
-def _places_with_holds_or_orders(db: Transaction) -> list[tuple[str, int]]:
+def _remembered_places(db: Transaction) -> list[tuple[str, int]]:
     rows = db.all("SELECT channel, id FROM warehouses UNION SELECT channel, warehouse FROM holds")
     return [(channel, warehouse) for channel, warehouse in rows]
 

@@ -12,11 +12,11 @@ REMEMBERED_FOR = timedelta(days=7)
 
 _BY_WAREHOUSE = ("listings", "exceptions", "differences", "order_lines")
 _RENAMED = """
-    SELECT old.channel, old.id FROM warehouses AS old JOIN channels ON channels.name = old.channel
-    WHERE removed_at IS NOT NULL AND (account, id) IN (
-        SELECT account, id FROM warehouses JOIN channels ON channels.name = channel
-        WHERE removed_at IS NULL
-    )
+    FROM warehouses AS old
+    JOIN channels AS was ON was.name = old.channel
+    JOIN channels AS now_is USING (account)
+    JOIN warehouses AS kept ON (kept.channel, kept.id) = (now_is.name, old.id)
+    WHERE old.removed_at IS NOT NULL AND kept.removed_at IS NULL
 """
 
 
@@ -29,8 +29,7 @@ def mark_removed(db: Transaction, settings: Settings) -> None:
         """,
         kept=tuple(kept),
     )
-    # A channel that was only renamed reads its orders again, and would hold them twice.
-    _forget_warehouses(db, _RENAMED)
+    _follow_renaming(db)
     # What an order held of a source that its warehouse no longer draws on.
     db.run(
         """
@@ -88,8 +87,21 @@ def forget_removed(db: Transaction, settings: Settings) -> None:
         plan.plan_all(db, source)
 
 
+def _follow_renaming(db: Transaction) -> None:
+    """Its holds go with a channel. Its orders are read again, and must not be held twice."""
+    db.run(
+        f"""
+        UPDATE holds SET channel = kept.channel {_RENAMED} AND holds.channel = old.channel
+          AND (holds.warehouse = old.id OR holds.warehouse IS NULL AND NOT EXISTS (
+              SELECT FROM warehouses WHERE channel = old.channel AND removed_at IS NULL
+          ))
+        """
+    )
+    _forget_warehouses(db, f"SELECT old.channel, old.id {_RENAMED}")
+
+
 def _forget_warehouses(db: Transaction, query: str, **parameters: object) -> None:
-    for table in _BY_WAREHOUSE:
+    for table in (*_BY_WAREHOUSE, "holds"):
         db.run(f"DELETE FROM {table} WHERE (channel, warehouse) IN ({query})", **parameters)
     db.run(f"DELETE FROM warehouses WHERE (channel, id) IN ({query})", **parameters)
     for channel in db.column("SELECT name FROM channels EXCEPT SELECT channel FROM warehouses"):

@@ -94,6 +94,13 @@ def count(db: Transaction, channel: str) -> int:
     return unlisted
 
 
+def match_and_count(db: Transaction, channel: str) -> None:
+    """After a change of the config, such as a new alias. The caller plans."""
+    match(db, channel)
+    if db.value("SELECT unlisted_skus IS NOT NULL FROM channels WHERE name = :name", name=channel):
+        count(db, channel)
+
+
 def sources_matched_with(db: Transaction, source: str) -> set[str]:
     """Itself, and the sources whose listings a change of its SKUs can match anew."""
     others = db.column(

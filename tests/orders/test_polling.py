@@ -187,8 +187,9 @@ def test_an_order_that_never_ends_is_reported_and_can_be_released(shop, ozon, cl
     assert command("release", "--order", forgotten).exit_code == 1
 
 
-def test_a_renamed_channel_counts_its_orders_once(shop, ozon):
-    open_shop(shop, {"MUG": 5}, ozon)
+def test_a_renamed_channel_keeps_its_holds_and_counts_its_orders_once(shop, ozon):
+    open_shop(shop, {"MUG": 5, "CUP": 5}, ozon)
+    command("hold", "CUP", "--channel", "ozon")
     ozon.order("MUG", 2)
     shop.cycle()
 
@@ -196,5 +197,5 @@ def test_a_renamed_channel_counts_its_orders_once(shop, ozon):
     shop.save()
     shop.cycle()
 
-    assert ozon.writes("MUG") == [5, 3]
+    assert (ozon.writes("MUG"), ozon.writes("CUP")) == ([5, 3], [5, 0])
     assert reported("removed") == []

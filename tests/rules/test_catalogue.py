@@ -47,6 +47,11 @@ def test_near_misses_are_suggested_and_no_match_at_all_is_an_error(shop, wms, oz
     failures = [each.kind for each in conditions.assess(shop.settings) if each.spoils_sync]
     assert "nothing_matches" in failures
 
+    shop.configure(aliases={"00123": ["123"]})
+    shop.drain()
+    assert ozon.stocks() == {"123": 5}
+    assert shop.rows("SELECT listed_skus, unlisted_skus FROM channels") == [(1, 4)]
+
 
 def test_an_offer_that_the_source_never_named_is_reported_and_zeroed_on_request(shop, ozon):
     ozon.list_offers(["mug", "EMPTY"])
