@@ -5,11 +5,11 @@ import re
 import secrets
 from datetime import UTC, datetime
 
-import waitress
 from flask import Flask, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from markupsafe import Markup, escape
+from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from app.db.engine import DatabaseDown
@@ -59,7 +59,7 @@ def serve(address: Address) -> None:
     for name in app.jinja_env.list_templates():  # The first reader should not wait for this.
         app.jinja_env.get_template(name)
     try:
-        server = waitress.create_server(
+        server = create_server(
             app,
             host=address.host,
             port=address.port,
