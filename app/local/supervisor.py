@@ -3,12 +3,14 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import sys
 import time
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import IO
 
 from app.local import daemons, processes
@@ -62,6 +64,7 @@ def environment() -> dict[str, str]:
         "STOCKSYNC_HOME": str(home()),
         "STOCKSYNC_SUPERVISED": "1",
         "STOCKSYNC_PYTHON": shlex.quote(sys.executable),
+        "TMPDIR": inherited.get("TMPDIR") or str(_scratch()),
         "PYTHONUNBUFFERED": "1",
         "MALLOC_ARENA_MAX": "2",  # Otherwise each thread keeps memory of its own.
     }
@@ -89,6 +92,13 @@ def stop() -> None:
     if supervisor := processes.supervisor_pid_file().find():
         daemons.stop(supervisor, signal.SIGTERM, seconds=_STOP_SECONDS + 3)
     processes.kill_all()
+    shutil.rmtree(_scratch(), ignore_errors=True)
+    _scratch().mkdir(exist_ok=True)
+
+
+def _scratch() -> Path:
+    """Where what a killed program leaves behind is found again."""
+    return processes.folder() / "tmp"
 
 
 def failing(*, since: float) -> list[str]:

@@ -7,7 +7,7 @@ from math import inf
 
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from app.jobs import push
 from app.jobs.account import Account
@@ -40,7 +40,8 @@ def test_once_faults_stop_the_marketplace_equals_the_source(shop, wms, ozon, clo
             self.requests = []
 
         def pick(self, number):
-            return self.requests[number % len(self.requests)]
+            """One or none. Preconditions would make what is drawn depend on earlier examples."""
+            return self.requests[number % max(len(self.requests), 1) :][:1]
 
         def land(self, request):
             request.reply = request.reply or push.send(account, replace(request.batch, send_by=inf))
@@ -72,35 +73,34 @@ def test_once_faults_stop_the_marketplace_equals_the_source(shop, wms, ozon, clo
         def the_marketplace_changes_its_mind(self, sku, refused):
             (ozon.refuse if refused else ozon.allow)(sku)
 
-        @precondition(lambda self: self.requests)
         @rule(number=any_request)
         def a_request_lands(self, number):
-            self.land(self.pick(number))
+            for request in self.pick(number):
+                self.land(request)
 
-        @precondition(lambda self: self.requests)
         @rule(number=any_request)
         def a_reply_is_recorded(self, number):
-            request = self.pick(number)
-            self.land(request)
-            self.record(request, request.reply)
-            self.requests.remove(request)
-
-        @precondition(lambda self: self.requests)
-        @rule(number=any_request)
-        def a_request_times_out(self, number):
-            self.record(self.pick(number), push.Reply({}, True, TryAgain("timed out")))
-
-        @precondition(lambda self: self.requests)
-        @rule(number=any_request)
-        def a_request_is_throttled(self, number):
-            if (request := self.pick(number)).reply is None and not request.recorded:
-                self.record(request, push.Reply({}, True, SlowDown("429")))
+            for request in self.pick(number):
+                self.land(request)
+                self.record(request, request.reply)
                 self.requests.remove(request)
 
-        @precondition(lambda self: self.requests)
+        @rule(number=any_request)
+        def a_request_times_out(self, number):
+            for request in self.pick(number):
+                self.record(request, push.Reply({}, True, TryAgain("timed out")))
+
+        @rule(number=any_request)
+        def a_request_is_throttled(self, number):
+            for request in self.pick(number):
+                if request.reply is None and not request.recorded:
+                    self.record(request, push.Reply({}, True, SlowDown("429")))
+                    self.requests.remove(request)
+
         @rule(number=any_request)
         def a_worker_dies(self, number):
-            self.pick(number).recorded = True
+            for request in self.pick(number):
+                request.recorded = True
 
         @rule(seconds=st.sampled_from([2, 45, 200]))
         def time_passes(self, seconds):
@@ -133,7 +133,7 @@ def test_once_faults_stop_the_marketplace_equals_the_source(shop, wms, ozon, clo
         Machine,
         settings=settings(
             max_examples=30,
-            stateful_step_count=30,
+            stateful_step_count=40,
             derandomize=True,
             deadline=None,
             database=None,
