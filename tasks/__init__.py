@@ -1,5 +1,5 @@
 """The Celery tasks. A message names a source or a channel, and never carries a figure."""
 
-from tasks import lifecycle, poll, probe, push, reports, signals, stopping, sync
+from tasks import lifecycle, poll, probe, push, reports, signals, sync
 
-__all__ = ["lifecycle", "poll", "probe", "push", "reports", "signals", "stopping", "sync"]
+__all__ = ["lifecycle", "poll", "probe", "push", "reports", "signals", "sync"]

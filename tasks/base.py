@@ -4,6 +4,7 @@ import faulthandler
 import logging
 import random
 import sys
+import traceback
 from typing import Any
 
 import celery
@@ -12,6 +13,7 @@ from app import logs
 from app.db.engine import DatabaseDown
 from app.net.failures import TryAgain
 from app.net.gates import TRIES
+from app.redaction import redact
 from app.settings.loading import current
 from app.trigger import BrokerDown
 
@@ -44,6 +46,12 @@ class Task(celery.Task):  # type: ignore[type-arg]
             # The watchdog tells of it, and the work is still on record when the server is back.
             log.warning("%s", error)
             return None
+        except Exception as error:
+            # Celery would hand its text and trace to Redis and Flower as they are.
+            if redact(trace := traceback.format_exc()) == trace:
+                raise
+            masked = RuntimeError(redact(f"{type(error).__name__}: {error}"))
+            raise masked.with_traceback(error.__traceback__) from None
 
 
 def _backoff_seconds(first_seconds: float, retries: int) -> float:

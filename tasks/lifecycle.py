@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +17,7 @@ from app.celery import celery
 from app.db import connections, heartbeats
 from app.db.engine import DatabaseDown, transaction
 from app.jobs import layout
+from app.net.background import in_background
 from app.settings.loading import current
 from tasks.base import Task
 
@@ -55,10 +57,21 @@ def share_memory_with_children(**_: Any) -> None:
     gc.freeze()  # Or each child's collector would touch, and so copy, all that the parent holds.
 
 
+@signals.worker_shutting_down.connect
+def worker_asked_to_stop(sender: str, **_: Any) -> None:
+    """It has not crashed, even if it is killed before its task ends."""
+    # This is a signal handler, and may have interrupted a transaction.
+    in_background(partial(_say_goodbye, sender))
+
+
 @signals.worker_shutdown.connect
 def worker_stopped(sender: Any, **_: Any) -> None:
+    _say_goodbye(sender.hostname)
+
+
+def _say_goodbye(worker: str) -> None:
     with _outages_logged(), transaction(5) as db:
-        heartbeats.stopped(db, sender.hostname)
+        heartbeats.stopped(db, worker)
 
 
 @celery.task(name="tasks.canary", base=Task, bind=True)

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+import psutil
+
 from app.errors import Problem
 from app.local import files, processes, signals, supervisor
 from app.local.server import Server, why_taken
@@ -20,6 +22,7 @@ from app.settings.home import database_url, home, redis_url
 if TYPE_CHECKING:
     from app.settings.model import Settings
 
+_FROZEN_FOR_SECONDS = 15
 _WORKER = "celery -A app worker -n {name}@%%h --without-mingle --without-gossip"
 _SYNCING = {
     "beat": "celery -A app beat",
@@ -39,6 +42,7 @@ class Service:
         self._commands = dict(_SYNCING)
         self._started_at = time.time()
         self._programs: dict[str, int] = {}
+        self._watchdog_awake_at = time.monotonic()
         self._said: set[str] = set()
         self._stopping = threading.Event()
 
@@ -83,7 +87,7 @@ class Service:
                 supervisor.stop()
 
     def _keep(self) -> None:
-        chores: list[Callable[[], None]] = [self._tend_programs]
+        chores: list[Callable[[], None]] = [self._tend_programs, self._tend_watchdog]
         chores += [partial(_tend, server) for server in self._servers]
         while not self._stopping.wait(1):
             for chore in chores:
@@ -97,11 +101,23 @@ class Service:
             _say("The supervisor has died; starting all programs afresh.")
             supervisor.stop()
             supervisor.start(self._commands, servers_lock=self._servers_lock)
+        # Listing them means going through every process of the machine, so it is done only on need.
+        if sum(map(psutil.pid_exists, self._programs.values())) == len(self._commands):
+            return
         if self._programs != (programs := processes.programs()):
             self._programs = programs
             processes.kill_orphans()
         for name in supervisor.failing(since=self._started_at):
             self._say_once(_cannot_start(name))
+
+    def _tend_watchdog(self) -> None:
+        """The probe would see to it, but not where the workers have frozen with it."""
+        pid, now = self._programs.get("watchdog"), time.monotonic()
+        with suppress(psutil.NoSuchProcess):
+            if not pid or psutil.Process(pid).status() != psutil.STATUS_STOPPED:
+                self._watchdog_awake_at = now
+            elif now - self._watchdog_awake_at > _FROZEN_FOR_SECONDS:
+                processes.kill("watchdog")
 
     def _say_once(self, trouble: str) -> None:
         if (headline := trouble.partition("\n")[0]) not in self._said:

@@ -3,6 +3,9 @@
 import json
 import subprocess
 import sys
+from importlib import import_module
+
+import pytest
 
 from app import trigger
 from app.db.jobs import Job
@@ -140,3 +143,13 @@ def test_a_running_service_follows_its_config_and_outlives_a_broken_one(shop, sa
     shop.path.write_text("[sources.wms\n")
     wms.set("MUG", 2)
     wait_until(lambda: (ozon.stock("MUG"), other.stock("MUG")) == (2, 1), what="a further write")
+
+
+def test_a_bug_that_quotes_a_secret_reaches_celery_masked(shop, ozon, monkeypatch):
+    def quote_the_key(settings, *_):
+        raise KeyError(settings.channels["ozon"].api_key.get_secret_value())
+
+    monkeypatch.setattr("app.jobs.push.push", quote_the_key)
+
+    with pytest.raises(RuntimeError, match=r"KeyError: '\*\*\*'"):
+        import_module("tasks.push").push("ozon")

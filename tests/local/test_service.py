@@ -175,6 +175,19 @@ def test_a_program_that_cannot_start_is_named_with_the_end_of_its_log(shop, monk
         wait_until(running.check, what="the check to fail", timeout=60)
 
 
+def test_a_watchdog_frozen_with_everything_else_is_replaced(shop, monkeypatch):
+    monkeypatch.setattr("app.local.service._FROZEN_FOR_SECONDS", 0)
+
+    with service(shop.settings):
+        wait_until(lambda: processes.programs().keys() == PROGRAMS, what="the programs")
+        frozen = processes.programs()
+        for pid in frozen.values():
+            os.killpg(pid, signal.SIGSTOP)
+
+        wait_for_new("watchdog", frozen["watchdog"])
+        processes.kill_all()
+
+
 def test_what_a_dead_program_leaves_behind_is_killed_and_a_bystander_is_not(shop):
     def leave_behind(**variables):
         script = "sleep 60 >/dev/null & echo $!"
