@@ -45,6 +45,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "clock",
+        sa.Column("one", sa.Boolean(), server_default="true", nullable=False),
+        sa.Column(
+            "seen_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.PrimaryKeyConstraint("one"),
+    )
+    op.create_table(
         "conditions",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
@@ -726,6 +734,7 @@ def downgrade() -> None:
         "conditions_open", table_name="conditions", postgresql_where=sa.text("closed_at IS NULL")
     )
     op.drop_table("conditions")
+    op.drop_table("clock")
     op.drop_table("channels")
     op.drop_table("catalogue_pages")
     op.drop_table("applied_config")
