@@ -25,6 +25,7 @@ def run_job(job: Job, *, tick: bool) -> None:
     settings = current()
     configuration.apply(settings)
     try:
-        singleton.run(settings, job, WORK[job.kind], tick=tick)
+        with trigger.broker_errors():  # Its lock is in Redis.
+            singleton.run(settings, job, WORK[job.kind], tick=tick)
     finally:
         advance(settings, settings.channels)
