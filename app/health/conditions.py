@@ -83,6 +83,8 @@ class Survey:
     def reading(self) -> Iterator[Facts]:
         """Judges the facts, then keeps them open for the block. Raises `DatabaseDown`."""
         with database_errors(), transaction(PATIENCE_SECONDS, commit=False) as db:
+            # Of one moment, or an effect could be seen without its cause.
+            db.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             facts = Facts(db, self.settings, self.queues)
             for module in _CHECKS:
                 self.found += list(module.check(facts, self.found))
