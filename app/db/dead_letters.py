@@ -1,5 +1,8 @@
 """Tasks that used up their tries. The work itself still waits in the ledger."""
 
+from collections.abc import Sequence
+from datetime import timedelta
+
 from app.db.engine import Transaction
 from app.redaction import redact
 
@@ -23,6 +26,18 @@ def record(
         error=redact(str(error) or type(error).__name__),
         trace=redact(trace),
         task_id=task_id,
+    )
+
+
+def close_unrepeated(db: Transaction, tasks: Sequence[str], quiet_for: timedelta) -> None:
+    """For tasks that run all the time: one that has stopped failing has succeeded since."""
+    db.run(
+        """
+        UPDATE dead_letters SET closed_at = now()
+        WHERE task = ANY(:tasks) AND closed_at IS NULL AND last_at < now() - :quiet_for
+        """,
+        tasks=list(tasks),
+        quiet_for=quiet_for,
     )
 
 

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from app.db import runs
+from app.db import dead_letters, runs
 from app.db.engine import BULK_SECONDS, Transaction, transaction
 from app.ledger import doubt
 from app.settings.model import Settings
@@ -19,13 +19,19 @@ HISTORY = {
     "dead_letters": ("closed_at", timedelta(days=30), "true"),
     "actions": ("at", timedelta(days=90), "true"),
 }
+_ROUTINE_TASKS = ("tasks.dispatch", "tasks.finish", "tasks.probe", "tasks.canary")
 
 
 def sweep(settings: Settings) -> None:
+    with transaction(BULK_SECONDS) as db:
+        if step := clock.follow_step_back(db):
+            log.warning("The clock has been set back by %s", step)
     with transaction() as db:
         doubt.wake_overdue(db)
     with transaction() as db:
         runs.close_overdue(db, chord_patience=settings.timers.visibility_timeout * 2)
+        dead_letters.close_unrepeated(db, _ROUTINE_TASKS, quiet_for=settings.timers.probe * 12)
+        dead_letters.close_bygone(db, _TICKS)
         reservations.forget_old_falls(db)
         _forget_history(db)
     with transaction(BULK_SECONDS) as db:

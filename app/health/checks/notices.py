@@ -100,7 +100,12 @@ def _differences(facts: Facts) -> Iterator[Condition]:
             SELECT * FROM differences WHERE at > now() - interval '1 day' ORDER BY at DESC
             LIMIT :most
         ) AS latest
-        WHERE kind IN ('more', 'less') GROUP BY channel ORDER BY channel
+        WHERE kind IN ('more', 'less') AND NOT EXISTS (
+            -- The next poll may find that a cancelled order has put the units back.
+            SELECT FROM jobs WHERE (jobs.kind, name) = ('orders', channel) AND succeeded_at < at
+                               AND latest.kind = 'more' AND times = 1
+        )
+        GROUP BY channel ORDER BY channel
         """,
         most=COUNTED_UP_TO,
     )
