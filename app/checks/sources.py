@@ -16,7 +16,7 @@ from app.settings.model import Settings
 from app.settings.sources import FileSource, SourceSettings
 from app.settings.timers import Timers
 from app.sources import read_source
-from app.sources.formats.wording import listed, quoted
+from app.sources.formats.wording import listed, quoted, skipped_row
 from app.sources.read import Read
 
 _SKIPPED_SHOWN = 5
@@ -43,11 +43,11 @@ def in_turn(settings: Settings, name: str) -> Iterator[None]:
 
 def warehouses_of(read: Read) -> Counter[str]:
     """How many rows each named warehouse has."""
-    return Counter(place for place, _, quantity in read.rows if place and quantity is not None)
+    return Counter(place for place, _, _ in read.known_rows() if place)
 
 
 def describe(read: Read) -> Findings:
-    figures = Counter(quantity > 0 for _, _, quantity in read.rows if quantity is not None)
+    figures = Counter(quantity > 0 for _, _, quantity in read.known_rows())
     yield Finding("ok", f"Rows read: {figures.total():,}, of them in stock: {figures[True]:,}.")
     if read.columns:
         taken = (f"{role} = {quoted(header)}" for role, header in read.columns.items())
@@ -59,10 +59,7 @@ def describe(read: Read) -> Findings:
     elif not figures[True]:
         yield Finding("warning", "Nothing is in stock. Is the right column taken as the quantity?")
     if read.skipped_count:
-        lines = [
-            f"{place}{f', {quoted(sku)}' if sku else ''}: {reason}"
-            for place, sku, reason in read.skipped[:_SKIPPED_SHOWN]
-        ]
+        lines = map(skipped_row, read.skipped[:_SKIPPED_SHOWN])
         yield Finding("warning", "\n".join([f"Rows skipped: {read.skipped_count:,}.", *lines]))
 
 

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
@@ -44,16 +44,12 @@ def read(file: Path, as_json: bool, **columns: str | None) -> None:
     _print_doubts(stock)
 
 
-def _known(stock: Read) -> Iterator[tuple[str, str, int]]:
-    return ((place, sku, figure) for place, sku, figure in stock.rows if figure is not None)
-
-
 def _print_json(stock: Read) -> None:
     encode = json.JSONEncoder(ensure_ascii=False).encode
     lines = (
         f"{',' if index else ''}\n  "
         + encode({"sku": sku, "warehouse": warehouse or None, "quantity": quantity})
-        for index, (warehouse, sku, quantity) in enumerate(_known(stock))
+        for index, (warehouse, sku, quantity) in enumerate(stock.known_rows())
     )
     # JSON is UTF-8 whatever the terminal's locale.
     sys.stdout.buffer.writelines(map(str.encode, chain(["["], lines, ["\n]\n"])))
@@ -76,13 +72,13 @@ def _print_columns(stock: Read, now: datetime) -> None:
 
 
 def _print_rows(stock: Read) -> None:
-    shown = list(islice(_known(stock), _ROWS_SHOWN))
+    shown = list(islice(stock.known_rows(), _ROWS_SHOWN))
     if any(warehouse for warehouse, _, _ in shown):
         print_table(["SKU", "Warehouse", "Quantity"], [(s, w, q) for w, s, q in shown])
     else:
         print_table(["SKU", "Quantity"], [row[1:] for row in shown])
     rows = in_stock = units = 0
-    for _, _, quantity in _known(stock):
+    for _, _, quantity in stock.known_rows():
         rows, in_stock, units = rows + 1, in_stock + bool(quantity), units + quantity
     if rows > len(shown):
         out.print(f"... and {rows - len(shown):,} more; --json prints them all.")
@@ -94,7 +90,7 @@ def _print_doubts(stock: Read) -> None:
         err.print(f"Skipped {place}{f', {sku}' if sku else ''}: {reason}.")
     if more := stock.skipped_count - len(stock.skipped):
         err.print(f"Skipped {more:,} more.")
-    warehouses = Counter(warehouse for warehouse, _, _ in _known(stock))
+    warehouses = Counter(warehouse for warehouse, _, _ in stock.known_rows())
     if "" in warehouses and len(warehouses) > 1:
         err.print(f"Rows with no warehouse, where others name one: {warehouses['']:,}.")
     for names in _spelled_alike(warehouses):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from app.errors import ConfigError
 from app.local import signals
 from app.local.files import write_private
 from app.settings.environment import dotenv_path, read_dotenv
-from app.settings.faults import spelled, value_faults
+from app.settings.faults import Place, spelled, value_faults
 from app.settings.writing import Key, Table, as_toml
 from app.setup import keys
 
@@ -22,6 +23,13 @@ _HEADING = """\
 # After an edit, run: stocksync check
 # Names in ${...} take their values from the .env beside this file.
 """
+
+
+class WrongSettings(ConfigError):
+    def __init__(self, faults: Mapping[Place, str]) -> None:
+        lines = (f"{spelled(place) or 'It'}: {cause}." for place, cause in faults.items())
+        super().__init__("\n".join(lines))
+        self.settings = set(map(spelled, faults))
 
 
 class Draft:
@@ -43,13 +51,11 @@ class Draft:
             raise ConfigError("\n".join(message for _, message in faults))
 
     def parse(self, model: type[M], table: Table) -> M:
-        """As the config would give it. Raises `ConfigError`."""
+        """As the config would give it. Raises `WrongSettings`."""
         try:
             return model.model_validate(_revealed(table), context={"folder": self.path.parent})
         except ValidationError as error:
-            faults = value_faults(error, model).items()
-            lines = (f"{spelled(place) or 'It'}: {cause}." for place, cause in faults)
-            raise ConfigError("\n".join(lines)) from None
+            raise WrongSettings(value_faults(error, model)) from None
 
     def keep_keys(self, table: Table) -> None:
         """Call it once they have worked: a cabinet shows a key once, so Ctrl-C must not lose it."""

@@ -57,8 +57,8 @@ def parse(
         return replace(tally.finish(), as_of=moment)
     except Unreadable as error:
         name = snapshot.path.name
-        reason = str(error).replace(str(snapshot.path), name)
-        raise Unreadable(reason if name in reason else f"{name}: {reason}") from None
+        cause = error.cause.replace(str(snapshot.path), name)
+        raise Unreadable(cause if name in cause else f"{name}: {cause}", error.mend) from None
 
 
 def _check_whole(snapshot: Snapshot, cursor: Cursor) -> None:

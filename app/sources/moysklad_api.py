@@ -14,7 +14,7 @@ from app.net.http import Reply
 from app.settings.sources import MoySkladSource
 from app.settings.timers import Timers
 from app.sources import web
-from app.sources.read import Unreadable
+from app.sources.read import LoginRefused, Unreadable
 
 T = TypeVar("T")
 
@@ -109,7 +109,7 @@ def _refusal(reply: Reply, url: str) -> Problem:
     if error.code == _REPORT_TOO_LARGE:
         return ReportTooLarge(f"MoySklad finds the stock report too large (code {error.code}).")
     if reply.status == 401:
-        return AccountRefused(f"MoySklad refused the login ({said}). Give the source a new token.")
+        return LoginRefused(f"MoySklad refused the login ({said}). Give the source a new token.")
     if reply.status == 403:
         return AccountRefused(
             f"MoySklad refused access ({said}). Give its user the right to see stock and goods."

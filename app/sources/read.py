@@ -1,11 +1,12 @@
 """What a source said, whatever its kind or format."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from app.errors import Problem
+from app.net.failures import AccountRefused
 
 Row = tuple[str, str, int | None]
 """Warehouse ("" where the source has none), SKU, and a quantity from 0 to 2**62 or unknown."""
@@ -16,8 +17,27 @@ Cursor = dict[str, Any]
 Coverage = Literal["full", "changes", "unchanged"]
 
 
+class Mend(NamedTuple):
+    """The setting of a source that would make it readable."""
+
+    setting: str
+    advice: str
+    """How to set it, as a sentence."""
+    choices: Sequence[str] = ()
+    """The values that it can take, where the source shows them."""
+
+
 class Unreadable(Problem):
     """The source answered, but not with stock that can be trusted. Asking again will not help."""
+
+    def __init__(self, cause: str, mend: Mend | None = None) -> None:
+        gap = "\n" if "\n" in cause else " "
+        super().__init__(f"{cause}{gap}{mend.advice}" if mend else cause)
+        self.cause, self.mend = cause, mend
+
+
+class LoginRefused(AccountRefused):
+    """The source wants a token or a password, or another one."""
 
 
 class Skipped(NamedTuple):
@@ -43,3 +63,6 @@ class Read:
     """The headers taken for `sku`, `quantity` and `warehouse`."""
     free_stock: bool = False
     """Whether the quantity's header says that orders are already taken off."""
+
+    def known_rows(self) -> Iterator[tuple[str, str, int]]:
+        return ((place, sku, figure) for place, sku, figure in self.rows if figure is not None)

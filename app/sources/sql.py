@@ -21,7 +21,7 @@ from app.redaction import redact
 from app.settings.sources import SqlSource
 from app.settings.timers import Timers
 from app.sources.formats import Tally, limits
-from app.sources.read import Cursor, Read, Unreadable
+from app.sources.read import Cursor, LoginRefused, Mend, Read, Unreadable
 from app.sources.snapshot import Snapshot
 from app.sources.waiting import within
 
@@ -36,6 +36,7 @@ _READ_ONLY = {
 _REFUSED_LOGIN = re.compile(
     r"authentication failed|no password|pg_hba|does not exist|denied|login failed", re.IGNORECASE
 )
+_WRONG_PASSWORD = re.compile(r"password|Login failed")
 
 
 def read_query(
@@ -101,7 +102,7 @@ def _fetch(engine: Engine, query: str, seconds: float, snapshot: Snapshot, name:
                 query, execution_options={"stream_results": True, "no_parameters": True}
             )
             if not result.returns_rows:
-                raise Unreadable("The query gives no rows. Write a SELECT.")
+                raise Unreadable("The query gives no rows.", Mend("query", "Write a SELECT."))
             header = list(result.keys())
             snapshot.write(_pickled(header))
             for number, batch in enumerate(result.partitions(_BATCH_ROWS)):
@@ -135,11 +136,14 @@ def _meaning(error: exc.DBAPIError, engine: Engine, name: str, *, connected: boo
     if not connected and sqlite:
         return Unreadable(f"{name} cannot be opened: there is no such file, or no right to it.")
     if not connected and _REFUSED_LOGIN.search(reason):
-        return AccountRefused(f"{name} refused the login: {reason}. Check url and password.")
+        refusal = LoginRefused if _WRONG_PASSWORD.search(reason) else AccountRefused
+        return refusal(f"{name} refused the login: {reason}. Check url and password.")
     passing = "locked" in reason if sqlite else isinstance(error, exc.OperationalError)
     if passing or not connected or error.connection_invalidated:
         return TryAgain(f"{name} failed: {reason}.")
-    return Unreadable(f"{name} refused the query: {reason}. Mend the source's query.")
+    return Unreadable(
+        f"{name} refused the query: {reason}.", Mend("query", "Mend the source's query.")
+    )
 
 
 def _pickled(value: object) -> bytes:

@@ -10,7 +10,7 @@ from app.net.failures import AccountRefused, SlowDown, TryAgain
 from app.redaction import redact
 from app.settings.sources import Login
 from app.settings.timers import Timers
-from app.sources.read import Unreadable
+from app.sources.read import LoginRefused, Unreadable
 
 STOCK_STATUSES = (200, 201, 203)
 """Some frameworks answer every POST with 201, and a proxy that rewrites a reply says 203."""
@@ -62,7 +62,7 @@ def refusal(reply: http.Reply, url: str) -> Problem:
             f"not follow. Put the address at {answering.scheme}://{answering.host} in url."
         )
     if reply.status in (401, 403):
-        return AccountRefused(f"{said}. Check the source's token, headers, or user and password.")
+        return LoginRefused(f"{said}. Check the source's token, headers, or user and password.")
     if reply.status >= 400:
         return AccountRefused(f"{said}{_quoted(reply)}. Check the source's url and request.")
     if reply.status >= 300:

@@ -86,26 +86,24 @@ class TestJson:
                 read(tmp_path, body[:size])
 
 
-def test_a_setting_may_be_a_path_into_the_record():
-    options = Columns(sku="item.codes.0", quantity="stock.free", warehouse="store.name")
-    tally = Tally(options, as_of=NOW)
+def test_a_setting_may_be_a_path_into_the_record(tmp_path):
+    paths = {"sku": "item.codes.0", "quantity": "stock.free", "warehouse": "store.name"}
+    body = [
+        {"item": {"codes": ["A"]}, "stock": {"free": 3}, "store.name": "N"},
+        {"item": {"codes": ["B"]}, "stock": None, "store": {"name": "N"}},
+    ]
 
-    tally.add_records(
-        [
-            {"item": {"codes": ["A"]}, "stock": {"free": 3}, "store.name": "N"},
-            {"item": {"codes": ["B"]}, "stock": None, "store": {"name": "N"}},
-        ]
-    )
+    stock = read(tmp_path, json.dumps(body), **paths)
 
-    assert figures(tally.finish()) == {("N", "A"): 3, ("N", "B"): None}
+    assert figures(stock) == {("N", "A"): 3, ("N", "B"): None}
 
 
-def test_a_better_key_that_appears_only_on_a_later_page_is_refused():
+def test_a_better_key_that_appears_only_on_a_later_page_is_refused(tmp_path):
     tally = Tally(Columns(), as_of=NOW)
-    tally.add_records(STOCK)
+    tally.add_file(save(tmp_path, json.dumps(STOCK)))
 
     with pytest.raises(Unreadable, match='later ones "available"'):
-        tally.add_records([{"sku": "B", "quantity": 9, "available": 1}])
+        tally.add_file(save(tmp_path, '[{"sku": "B", "quantity": 9, "available": 1}]'))
 
 
 def test_figures_added_one_by_one_obey_the_same_rules():

@@ -15,6 +15,7 @@ from app.settings.environment import read_dotenv
 from app.settings.loading import load
 from app.settings.writing import Key
 from app.setup import keys
+from tests.support.stock_files import as_csv
 
 ENTER = ""
 SHOP = [ENTER, ENTER]  # The language and the time zone.
@@ -112,6 +113,25 @@ def test_a_sheet_is_chosen_and_a_wrongly_taken_column_put_right(init, shop, acco
     assert init(typed=[*typed, *NO_ALERTS, ENTER])[0] == 0
 
     assert (source().sheet, source().sku, source().figure) == ("Today", "Модель", "free")
+
+
+def test_a_header_is_offered_whole_however_long_or_odd_it_is(init, shop):
+    header = 'Штук "А", "Б" ' + "и" * 80
+    rows = [["Артикул", header], ["MUG", 77]]
+    (shop.folder / "stock.csv").write_text(as_csv(rows))
+
+    said = init(typed=[*SHOP, "stock.csv", "2"])[1]
+
+    assert "77" in said.partition("3. Something else")[2]
+
+
+def test_a_second_statement_has_the_query_asked_for_again(init, shop):
+    sqlite3.connect(shop.folder / "wms.db").close()
+    queries = ["SELECT 1; SELECT 2;", "SELECT 'MUG' AS sku, 5 AS quantity;"]
+
+    said = init(typed=[*SHOP, "sqlite:///wms.db", *queries])[1]
+
+    assert "Rows read: 1" in said.partition("must be a single statement")[2]
 
 
 def test_a_query_of_several_lines_is_asked_for_again_if_it_is_refused(init, shop, account):

@@ -1,4 +1,4 @@
-"""Asks where the stock is, and for whatever else it takes to read it."""
+"""Asks where the stock is: its place, and its login or query."""
 
 import re
 from pathlib import Path
@@ -7,30 +7,13 @@ from urllib.parse import unquote, urlsplit
 from pydantic import TypeAdapter, ValidationError
 
 from app.cli.interview.asking import Asker, unquoted
-from app.errors import ConfigError, Problem
+from app.errors import ConfigError
 from app.settings.environment import environment
 from app.settings.values import LocalPath
 from app.settings.writing import Key, Table
 
 _MOYSKLAD = ("moysklad", "мойсклад", "мой склад")
 _HOW = "It asks for a login. Of which kind?"
-_QUESTIONS = {
-    "encoding": "Which encoding is it in?",
-    "sku": "Which column holds the SKU, as the marketplace's article has it?",
-    "quantity": "Which column holds the quantity?",
-    "warehouse": "Which column names the warehouse?",
-    "sheet": "Which sheet holds the stock?",
-    "items": "Which list holds the stock?",
-}
-_ENCODINGS = {"cp1251": "cp1251, as 1C and Excel save CSV", "utf-16": 'utf-16, or "Unicode text"'}
-
-# The readers' messages name the setting that mends them, and list the values that it can take.
-_MEND = re.compile(r'[^.\n]* with (?:--(\w+) ".*?", or \w+|(items)) = ".*?" under \[sources.NAME\]')
-_CHOICES = re.compile(
-    r'(?:headers[^"]* are|sheets are|lists are|stock table:) (".*?")(?:\.| and)\s'
-)
-_WANTS_LOGIN = re.compile(r"source's token|new token|login: .*(password|Login failed).*\. Check")
-_WANTS_QUERY = re.compile(r"source's query|Write a SELECT|^query:")
 
 
 def ask_place(ask: Asker, folder: Path, sandbox: str | None) -> Table:
@@ -42,7 +25,7 @@ def ask_place(ask: Asker, folder: Path, sandbox: str | None) -> Table:
         raise ConfigError(f"{named[1]} is not set. Export it, or put it in .env.")
     if typed.casefold() in _MOYSKLAD:
         table: Table = {"kind": "moysklad"}
-        _ask_login(ask, table)
+        ask_login(ask, table)
         return table | ({"base_url": f"{sandbox}/api/remap/1.2"} if sandbox else {})
     scheme, is_address, rest = typed.partition("://")
     if not is_address or scheme == "file":
@@ -53,7 +36,7 @@ def ask_place(ask: Asker, folder: Path, sandbox: str | None) -> Table:
         url = typed
         if scheme.startswith("sqlite"):
             url = f"{scheme}:///{_path(rest.removeprefix('/'), folder)}"
-        return {"kind": "sql", "url": _address(url, named), "query": _ask_query(ask)}
+        return {"kind": "sql", "url": _address(url, named), "query": ask_query(ask)}
     return {"kind": "http", "url": _address(typed, named)}
 
 
@@ -61,7 +44,7 @@ def looks_like_a_file(url: str) -> bool:
     return bool(re.search(r"\.(csv|tsv|txt|xlsx?|xml|yml)$", urlsplit(url).path, re.IGNORECASE))
 
 
-def _ask_query(ask: Asker) -> str:
+def ask_query(ask: Asker) -> str:
     if not ask.interactive:
         return ask.text("query", "Which query gives the stock")
     ask.explain("Type a SELECT that gives sku and quantity. End it with ; or an empty line.")
@@ -71,29 +54,7 @@ def _ask_query(ask: Asker) -> str:
     return "\n".join(lines).rstrip("; \n")
 
 
-def mend(ask: Asker, table: Table, problem: Problem) -> bool:
-    """Says what is wrong, and asks for the setting that mends it. False if no setting does."""
-    cause = str(problem)
-    if _WANTS_LOGIN.search(cause):
-        if table.keys() & {"token", "password"}:
-            ask.complain(problem)
-            if not ask.confirm("Try another login?", default=True):
-                return False
-        _ask_login(ask, table)
-        return True
-    if ask.interactive and (found := _MEND.search(cause)):
-        ask.complain(Problem(cause[: found.start()].strip()))
-        setting = found[1] or found[2]
-        table[setting] = _ask_setting(ask, setting, cause)
-        return bool(table[setting])
-    ask.complain(problem)
-    if _WANTS_QUERY.search(cause):
-        table["query"] = _ask_query(ask)
-        return True
-    return False
-
-
-def _ask_login(ask: Asker, table: Table) -> None:
+def ask_login(ask: Asker, table: Table) -> None:
     for name in ("token", "user", "password"):
         table.pop(name, None)
     ways = {"token": "With a token", "password": "With a user and a password"}
@@ -106,17 +67,6 @@ def _ask_login(ask: Asker, table: Table) -> None:
         table["password"] = ask.key("SOURCE_PASSWORD", "The source's password")
     else:
         table["token"] = ask.key("SOURCE_TOKEN", "The source's token")
-
-
-def _ask_setting(ask: Asker, setting: str, cause: str) -> str:
-    options = _ENCODINGS if setting == "encoding" else {}
-    if listed := _CHOICES.search(f"{cause}\n"):
-        options = {name: name for name in listed[1][1:-1].split('", "')}
-    if options:
-        options = options | {"": "Something else"}
-        if chosen := ask.choose("", _QUESTIONS[setting], options, "cp1251"):
-            return chosen
-    return unquoted(ask.text("", f"The {setting}'s name (Enter to give another place)", ""))
 
 
 def _path(typed: str, folder: Path) -> str:

@@ -9,6 +9,7 @@ from app.checks import sources
 from app.cli.findings import busy, print_finding
 from app.cli.interview import places
 from app.cli.interview.asking import Asker, unquoted
+from app.cli.interview.mends import ask_mend
 from app.cli.output import print_table
 from app.errors import ConfigError, Problem
 from app.settings.sources import (
@@ -128,13 +129,13 @@ def _read(ask: Asker, draft: Draft, table: Table) -> Read | None:
                 timezone = ZoneInfo(draft.tables["timezone"])
                 return sources.read_afresh(_parsed(draft, table), timezone, Timers())
         except Problem as problem:
-            if not places.mend(ask, table, problem):
+            if not ask_mend(ask, table, problem):
                 return None
 
 
 def _show(read: Read) -> None:
-    known = (row for row in read.rows if row[2] is not None)
-    rows = [(sku, quantity, place) for place, sku, quantity in islice(known, _ROWS_SHOWN)]
+    first = islice(read.known_rows(), _ROWS_SHOWN)
+    rows = [(sku, quantity, place) for place, sku, quantity in first]
     placed = any(place for *_, place in rows)
     print_table(["SKU", "Quantity", "Warehouse" if placed else ""], rows)
     for finding in sources.describe(read):

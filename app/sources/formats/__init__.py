@@ -3,7 +3,7 @@
 A format's library is imported when a file of that format is first met.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, tzinfo
 from decimal import Decimal
@@ -56,10 +56,6 @@ class Tally:
                 case _:
                     with _open_sheets(path, kind, collector.options) as sheets:
                         return read_workbook(sheets, collector)
-
-    def add_records(self, records: Iterable[Mapping[str, object]]) -> int:
-        """Keys act as headers, and a column's setting may be a dotted path into a record."""
-        return sum(map(self._mappings.take, batched(records)))
 
     def add_table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
         """For a query's result: every row is goods, and None is unknown."""

@@ -18,13 +18,14 @@ from app.sources.formats.quantities import (
 )
 from app.sources.formats.spool import Item, Spool
 from app.sources.formats.totals import Totals
-from app.sources.formats.wording import quoted, setting
-from app.sources.read import Read, Skipped, Unreadable
+from app.sources.formats.wording import setting, skipped_row
+from app.sources.read import Mend, Read, Skipped, Unreadable
 
 BATCH_ROWS = 600
 """Rules take a column at a time, in batches too small to wake the garbage collector."""
 
 _SKIPPED_KEPT = 1_000
+_SEVERAL_ROWS = "several rows"
 
 
 class Collector:
@@ -105,10 +106,10 @@ class Collector:
     def finish(self) -> Read:
         self._settle_unsure()
         rows = self._totals.settle(
-            lambda sku, reason: self._report("several rows", sku, reason + self.shared_sku_mend)
+            lambda sku, reason: self._report(_SEVERAL_ROWS, sku, reason + self.shared_sku_mend)
         )
         if not self._totals.any_known and not self.changes_only:
-            raise Unreadable(self._why_no_rows())
+            raise self._no_rows()
         return Read(
             as_of=self.as_of,
             coverage="changes" if self.changes_only else "full",
@@ -138,20 +139,21 @@ class Collector:
         if len(self._skipped) < _SKIPPED_KEPT:
             self._skipped.append(Skipped(place, sku, reason))
 
-    def _why_no_rows(self) -> str:
-        if not self._skipped:
-            return (
+    def _no_rows(self) -> Unreadable:
+        if not (examples := self._skipped[:5]):
+            return Unreadable(
                 "There are no rows of stock: the export is empty, or has only a header. "
                 "Check its filter, and export it again."
             )
-        examples = "".join(
-            f"\n  {place}{f', {quoted(sku)}' if sku else ''}: {reason}"
-            for place, sku, reason in self._skipped[:5]
-        )
-        return (
-            f"There are no rows of stock that can be used; {self._skipped_count:,} skipped:"
-            f"{examples}\nIf a wrong column was taken, name the right one with "
+        cause = f"There are no rows of stock that can be used; {self._skipped_count:,} skipped:"
+        shared = self.shared_sku_mend and any(row.place == _SEVERAL_ROWS for row in examples)
+        advice = (
+            "If a wrong column was taken, name the right one with "
             f"{setting('quantity', 'HEADER')}; likewise sku."
+        )
+        return Unreadable(
+            "\n  ".join([cause, *map(skipped_row, examples)]),
+            Mend("sku" if shared else "quantity", advice),
         )
 
 

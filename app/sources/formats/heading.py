@@ -11,6 +11,7 @@ from app.sources.formats.layout import Layout, NoColumn
 from app.sources.formats.quantities import estimate
 from app.sources.formats.sheets import Line
 from app.sources.formats.wording import listed, setting
+from app.sources.read import Mend
 
 HEAD_ROWS = 200
 """The header is looked for this far down."""
@@ -57,10 +58,11 @@ def find_heading(head: Sequence[Line], options: Columns) -> Heading:
         raise max(failures, key=lambda failure: failure[0])[1]
     likeliest = max(head, key=lambda line: len(_words(line)))
     wanted = f"is headed {listed([options.sku])}" if options.sku else "has a usual header"
+    titles = texts_of(likeliest.cells)
+    advice = f"Name the column with {setting('sku', 'HEADER')}; likewise quantity and warehouse."
     raise NoColumn(
-        f"No SKU column {wanted}. The headers in row {likeliest.number} are "
-        f"{listed(texts_of(likeliest.cells))}. Name the column with {setting('sku', 'HEADER')}; "
-        "likewise quantity and warehouse."
+        f"No SKU column {wanted}. The headers in row {likeliest.number} are {listed(titles)}.",
+        Mend("sku", advice, titles),
     )
 
 

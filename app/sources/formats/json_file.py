@@ -20,7 +20,7 @@ from app.sources.formats.heading import heads_the_sku
 from app.sources.formats.mappings import Mappings
 from app.sources.formats.text import open_text
 from app.sources.formats.wording import listed, quoted, truncated
-from app.sources.read import Unreadable
+from app.sources.read import Mend, Unreadable
 
 _WHOLE_BYTES = 8 * limits.MB
 _WHOLE_VALUES = 550_000
@@ -123,8 +123,8 @@ def _choose(lists: dict[str, list[str] | None], options: Columns, items: str | N
             'The JSON holds no list of records. Stock looks like [{"sku": "A-1", "quantity": 5}].'
         )
     problem = f"no list at {quoted(items)}" if items else "several lists"
-    mend = f"items = {quoted(found[0])}" if found[0] else "no items line"
+    line = f"items = {quoted(found[0])}" if found[0] else "no items line"
     raise Unreadable(
-        f"The JSON has {problem}; its lists are {listed(at or '(the top)' for at in lists)}. "
-        f"Choose the stock with {mend} under [sources.NAME]."
+        f"The JSON has {problem}; its lists are {listed(at or '(the top)' for at in lists)}.",
+        Mend("items", f"Choose the stock with {line} under [sources.NAME].", list(lists)),
     )

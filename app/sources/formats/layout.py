@@ -9,7 +9,7 @@ from app.settings.sources import Columns
 from app.sources.formats import headers
 from app.sources.formats.headers import key, spelling
 from app.sources.formats.wording import listed, quoted, setting
-from app.sources.read import Unreadable
+from app.sources.read import Mend, Unreadable
 
 Labels = tuple[str, ...]
 """The header of one column, from its top row down."""
@@ -61,23 +61,25 @@ class Layout:
 
     def undecided(self, role: str, columns: Sequence[int], detail: str) -> Unreadable:
         titles = list(map(self.title, columns))
-        mend = (
+        choose = (
             "Choose one" if len(set(titles)) > 1 else "Give them different headers, and choose one"
         )
         return Unreadable(
             f"Several columns may hold the {_NOUNS[role]}: {listed(titles)}; {detail}. "
-            f"{mend} with {setting(role, titles[0])}. {self._found()}"
+            f"The headers are {listed(self._titles)}.",
+            Mend(role, f"{choose} with {setting(role, titles[0])}.", self._titles),
         )
 
     def _missing(self, role: str, option: str | None) -> NoColumn:
         problem = f"is headed {quoted(option)}" if option else "has a usual header"
         return NoColumn(
-            f"No {_NOUNS[role]} column {problem}. {self._found()} "
-            f"Name the column with {setting(role, 'HEADER')}."
+            f"No {_NOUNS[role]} column {problem}. The headers are {listed(self._titles)}.",
+            Mend(role, f"Name the column with {setting(role, 'HEADER')}.", self._titles),
         )
 
-    def _found(self) -> str:
-        return f"The headers are {listed(map(' / '.join, self.labels))}."
+    @property
+    def _titles(self) -> list[str]:
+        return list(map(self.title, range(len(self.labels))))
 
     def _named(self, option: str) -> list[int]:
         """The closest match wins, so that "Остаток, кг" can be told from "Остаток, шт"."""

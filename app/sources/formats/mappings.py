@@ -1,6 +1,6 @@
-"""Records whose keys act as headers."""
+"""Records whose keys act as headers. A column's setting may be a dotted path into a record."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -11,7 +11,7 @@ from app.sources.formats.collector import Collector
 from app.sources.formats.columns import take_columns
 from app.sources.formats.layout import Layout
 from app.sources.formats.wording import quoted, setting
-from app.sources.read import Unreadable
+from app.sources.read import Mend, Unreadable
 
 _USUAL = headers.SKU | headers.QUANTITY | headers.WAREHOUSE
 
@@ -30,7 +30,7 @@ class Mappings:
 
     def take(self, records: Sequence[Any]) -> int:
         if set(map(type, records)) - {dict}:
-            records = [record if isinstance(record, Mapping) else {} for record in records]
+            records = [record if isinstance(record, dict) else {} for record in records]
 
         def values(key: str) -> Cells:
             if key in self._paths:
@@ -68,7 +68,8 @@ class Mappings:
             if before and (earlier := before.taken[role]) != (later := self._layout.taken[role]):
                 raise Unreadable(
                     f"The first {self._count:,} records have {quoted(earlier)}, and later ones "
-                    f"{quoted(later)}. Choose one with {setting(role, later)}."
+                    f"{quoted(later)}.",
+                    Mend(role, f"Choose one with {setting(role, later)}.", [earlier, later]),
                 )
         return self._layout
 
@@ -80,7 +81,7 @@ def _follow(value: Any, path: str) -> object:
     for step in path.split("."):
         if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
             value = value[int(step)]
-        elif isinstance(value, Mapping):
+        elif isinstance(value, dict):
             value = value.get(step)
         else:
             return None

@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import TextIO
 
 from app.sources.formats.wording import quoted, setting
-from app.sources.read import Unreadable
+from app.sources.read import Mend, Unreadable
 
 
 def codec(encoding: str | None) -> str:
     try:
         "a".encode(name := codecs.lookup(encoding or "utf-8").name)
     except (LookupError, ValueError):
-        raise Unreadable(
-            f"There is no encoding {quoted(encoding or '')}. "
-            f"For Windows-1251, use {setting('encoding', 'cp1251')}."
-        ) from None
+        mend = Mend("encoding", f"For Windows-1251, use {setting('encoding', 'cp1251')}.")
+        raise Unreadable(f"There is no encoding {quoted(encoding or '')}.", mend) from None
     return "utf-8-sig" if name == "utf-8" else name
 
 
@@ -31,7 +29,8 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
 
 
 def wrong_encoding(problem: str) -> Unreadable:
-    return Unreadable(
-        f"{problem}. Name its encoding with {setting('encoding', 'cp1251')}. "
+    advice = (
+        f"Name its encoding with {setting('encoding', 'cp1251')}. "
         '1C and Excel write cp1251, or utf-16 as "Unicode text".'
     )
+    return Unreadable(f"{problem}.", Mend("encoding", advice))

@@ -2,22 +2,30 @@
 
 from collections.abc import Iterable
 
-from app.sources.read import Unreadable
+from app.sources.read import Skipped, Unreadable
 
 _LONGEST_QUOTE = 80
-_LONGEST_LIST = 40
+LONGEST_LIST = 40
+
+
+def printable(text: str) -> str:
+    """A user's text, short and safe to print or store."""
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:_LONGEST_QUOTE])
+    return f"{shown}…" if len(text) > _LONGEST_QUOTE else shown
 
 
 def quoted(text: str) -> str:
-    """A user's text, short and safe to print or store."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:_LONGEST_QUOTE])
-    return f'"{shown}…"' if len(text) > _LONGEST_QUOTE else f'"{shown}"'
+    return f'"{printable(text)}"'
 
 
 def listed(texts: Iterable[str]) -> str:
     every = [text for text in texts if text]
-    rest = f" and {len(every) - _LONGEST_LIST} more" if len(every) > _LONGEST_LIST else ""
-    return (", ".join(map(quoted, every[:_LONGEST_LIST])) or "none") + rest
+    rest = f" and {len(every) - LONGEST_LIST} more" if len(every) > LONGEST_LIST else ""
+    return (", ".join(map(quoted, every[:LONGEST_LIST])) or "none") + rest
+
+
+def skipped_row(row: Skipped) -> str:
+    return f"{row.place}{f', {quoted(row.sku)}' if row.sku else ''}: {row.reason}"
 
 
 def setting(name: str, value: str) -> str:

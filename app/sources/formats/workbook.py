@@ -12,7 +12,7 @@ from app.sources.formats.layout import NoColumn
 from app.sources.formats.sheets import Line, Sheet
 from app.sources.formats.table import Table
 from app.sources.formats.wording import listed, quoted, setting
-from app.sources.read import Unreadable
+from app.sources.read import Mend, Unreadable
 
 
 def read_workbook(sheets: Sequence[Sheet], collector: Collector) -> int:
@@ -29,19 +29,14 @@ def read_workbook(sheets: Sequence[Sheet], collector: Collector) -> int:
     if len(filled) > 1:
         names = [table.sheet.name for table in filled]
         raise Unreadable(
-            f"Several sheets hold a stock table: {listed(names)}. "
-            f"Choose one with {setting('sheet', names[0])}."
+            f"Several sheets hold a stock table: {listed(names)}.",
+            Mend("sheet", f"Choose one with {setting('sheet', names[0])}.", names),
         )
     if filled:
         return filled[0].read(collector)
     if tables or not failures:
         return 0
-    if len(sheets) == 1:
-        raise failures[0][1]
-    lines = [f"Sheet {quoted(sheet.name)}: {failure}" for sheet, failure in failures[:10]]
-    if hidden := [sheet.name for sheet in sheets if sheet.hidden]:
-        lines.append(f"A hidden sheet is read only with {setting('sheet', hidden[0])}.")
-    raise Unreadable("\n".join(lines))
+    raise failures[0][1] if len(sheets) == 1 else _no_table(sheets, failures[:10])
 
 
 def filled_lines(sheet: Sheet) -> Iterator[Line]:
@@ -55,7 +50,18 @@ def _candidates(sheets: Sequence[Sheet], options: Columns) -> list[Sheet]:
     for form in (str, spelling):
         if named := [sheet for sheet in sheets if form(sheet.name) == form(options.sheet)]:
             return named
+    names = [sheet.name for sheet in sheets]
     raise Unreadable(
-        f"There is no sheet {quoted(options.sheet)}; the sheets are "
-        f"{listed(sheet.name for sheet in sheets)}. Choose one with {setting('sheet', 'NAME')}."
+        f"There is no sheet {quoted(options.sheet)}; the sheets are {listed(names)}.",
+        Mend("sheet", f"Choose one with {setting('sheet', 'NAME')}.", names),
     )
+
+
+def _no_table(sheets: Sequence[Sheet], failures: Sequence[tuple[Sheet, NoColumn]]) -> Unreadable:
+    """Gives each sheet's cause, and the setting that would mend the first."""
+    causes = [f"Sheet {quoted(sheet.name)}: {failure.cause}" for sheet, failure in failures]
+    mends = [failure.mend for _, failure in failures if failure.mend]
+    advice = list(dict.fromkeys(mend.advice for mend in mends))
+    if hidden := [sheet.name for sheet in sheets if sheet.hidden]:
+        advice.append(f"A hidden sheet is read only with {setting('sheet', hidden[0])}.")
+    return Unreadable("\n".join(causes), mends[0]._replace(advice="\n".join(advice)))
