@@ -1,6 +1,5 @@
 """Dumps of the embedded database, and putting one back."""
 
-import os
 import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ from app.errors import Problem
 from app.ledger.doubt import MAYBE_OVERWRITTEN
 from app.local.installation import executable
 from app.local.postgres import DATABASE, Postgres
+from app.settings.private_files import replacing
 
 _KEPT = 5
 _SIGNATURE = b"PGDMP"
@@ -32,16 +32,11 @@ _SWAP = f"""
 
 def dump(postgres: Postgres, target: Path) -> None:
     """Write the database as of one moment. The file is private, and appears whole or not at all."""
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
         if target.exists() and not _is_dump(target):
             raise Problem(f"{target} exists and is not a dump, so it is left alone. Name another.")
-        try:
-            draft.touch(mode=0o600, exist_ok=False)
+        with replacing(target) as draft:
             _client(postgres, "pg_dump", "--format=custom", f"--file={draft}", DATABASE)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise Problem(f"Cannot write {target}: {error.strerror}.") from None
 

@@ -1,4 +1,4 @@
-"""The private folders, files and locks of a home."""
+"""The private folders of a home, its locks and its logs."""
 
 import fcntl
 import os
@@ -33,17 +33,6 @@ def prepare(home: Path) -> None:
         raise Problem(
             f"{home} belongs to another user. Run this as its owner: sudo -u '#{owner}' ..."
         )
-
-
-def write_private(path: Path, text: str) -> None:
-    """Replace a file in one step, readable by its owner alone."""
-    draft = path.with_name(f"{path.name}.new")
-    draft.touch(mode=0o600)
-    with draft.open("w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def try_lock(file: IO[str], *, shared: bool = False) -> bool:

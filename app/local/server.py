@@ -15,9 +15,10 @@ import psutil
 
 from app.errors import Problem
 from app.local import daemons
-from app.local.files import LOG_BYTES, end_of, locked, log_file, write_private
+from app.local.files import LOG_BYTES, end_of, locked, log_file
 from app.redaction import protect
 from app.settings.home import url_file
+from app.settings.private_files import write_private
 
 LOOPBACK = "127.0.0.1"
 # Below the ports that the system hands out itself, so that no outgoing connection takes a

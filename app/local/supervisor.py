@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import IO
 
 from app.local import daemons, processes
-from app.local.files import LOG_BYTES, log_file, tail, write_private
+from app.local.files import LOG_BYTES, log_file, tail
 from app.settings.environment import config_path
 from app.settings.home import home
+from app.settings.private_files import write_private
 
 # A task cut off after this is no loss: its listings stay unknown, and are sent again.
 _STOP_SECONDS = 10

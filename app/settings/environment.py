@@ -16,6 +16,10 @@ class Dotenv(NamedTuple):
     faults: list[tuple[str, str]]
     """For each line that cannot be read: its text, and a message that does not quote it."""
 
+    def require_whole(self) -> None:
+        if self.faults:
+            raise ConfigError("\n".join(message for _, message in self.faults))
+
 
 def config_path() -> Path:
     return Path(os.environ.get("STOCKSYNC_CONFIG") or "stocksync.toml").expanduser().absolute()

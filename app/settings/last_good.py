@@ -4,12 +4,12 @@ import contextlib
 import hashlib
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from app.errors import Problem
 from app.settings.home import home
+from app.settings.private_files import write_private
 
 
 class Written(NamedTuple):
@@ -26,11 +26,7 @@ def keep(config: Path, written: Written) -> None:
     with contextlib.suppress(OSError, Problem):
         copy = _copy_of(config)
         copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=copy.parent) as folder:
-            draft = Path(folder, copy.name)
-            draft.touch(0o600)
-            draft.write_text(json.dumps(written))
-            draft.replace(copy)
+        write_private(copy, json.dumps(written))
 
 
 def recall(config: Path) -> Written | None:

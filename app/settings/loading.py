@@ -16,8 +16,6 @@ from app.settings.last_good import Written
 from app.settings.model import Settings
 from app.settings.substitution import Substitution
 
-__all__ = ["config_path", "current", "current_fault", "load"]
-
 
 class _Seen(NamedTuple):
     stamps: object
@@ -96,8 +94,7 @@ def _read(path: Path) -> Written:
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
     dotenv = read_dotenv(dotenv_path(path))
-    if dotenv.faults:
-        raise ConfigError("\n".join(message for _, message in dotenv.faults))
+    dotenv.require_whole()
     return Written(toml, dotenv.values)
 
 

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from app.errors import ConfigError
 from app.local import signals
-from app.local.files import write_private
 from app.settings.environment import dotenv_path, read_dotenv
 from app.settings.faults import Place, spelled, value_faults
+from app.settings.private_files import write_private
 from app.settings.writing import Key, Table, as_toml
 from app.setup import keys
 
@@ -47,8 +47,7 @@ class Draft:
         for file in (path, self.dotenv):
             if file.is_dir():
                 raise ConfigError(f"{file} is a folder. Rename it, or run init elsewhere.")
-        if faults := read_dotenv(self.dotenv).faults:
-            raise ConfigError("\n".join(message for _, message in faults))
+        read_dotenv(self.dotenv).require_whole()
 
     def parse(self, model: type[M], table: Table) -> M:
         """As the config would give it. Raises `WrongSettings`."""

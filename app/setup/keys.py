@@ -13,7 +13,8 @@ from app.settings.writing import Key
 def known(variable: str) -> Key | None:
     """The exported one, else the last that was kept under this name."""
     names = [variable] if os.environ.get(variable) else takewhile(environment, _names(variable))
-    return [None, *(Key(name, environment(name) or "") for name in names)][-1]
+    found = [Key(name, environment(name) or "") for name in names]
+    return found[-1] if found else None
 
 
 def keep(path: Path, key: Key) -> Key:
