@@ -16,6 +16,7 @@ from app.settings.values import (
     Section,
     Text,
     Url,
+    parse_time_of_day,
     protect_if_secret,
     protect_url,
     span,
@@ -56,11 +57,11 @@ def _destination(url: SecretStr) -> SecretStr:
     return url
 
 
-def _time_of_day(value: object) -> object:
+def _digest_time(value: object) -> object:
     if value is False or isinstance(value, time):
         return value
-    if found := re.fullmatch(r"([01]?\d|2[0-3])[:.]([0-5]\d)", str(value).strip()):
-        return time(int(found[1]), int(found[2]))
+    if at := parse_time_of_day(str(value)):
+        return at
     raise ValueError('is a time of day like "09:00", or false for no digest')
 
 
@@ -84,7 +85,7 @@ class Alerts(Section):
     """Further destinations, as Apprise URLs: e-mail and other messengers."""
     dead_man_url: Annotated[Url, AfterValidator(_ping_url)] | None = None
     """Is requested for as long as syncing works, so that its silence raises an outside alarm."""
-    digest_at: Annotated[time | Literal[False], BeforeValidator(_time_of_day)] = time(9)
+    digest_at: Annotated[time | Literal[False], BeforeValidator(_digest_time)] = time(9)
     """When the daily digest is posted, in `timezone`; `false` for none."""
     messages_per_minute: PositiveFloat = 20
     """The limit on messages to one destination."""

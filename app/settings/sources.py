@@ -28,6 +28,7 @@ from app.settings.values import (
     Url,
     beside_config,
     parse_duration,
+    parse_time_of_day,
     protect_url,
     span,
 )
@@ -38,8 +39,9 @@ _SQL_TEXTS_AND_COMMENTS = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", 
 def _parse_lag(value: object) -> time | timedelta:
     if isinstance(value, time):
         return value
-    if next_day := re.fullmatch(r"next\s+(\d{1,2})[:.](\d\d)", str(value).strip().lower()):
-        return time(int(next_day[1]), int(next_day[2]))
+    next_day = re.fullmatch(r"next\s+(.*)", str(value).strip().lower())
+    if next_day and (at := parse_time_of_day(next_day[1])):
+        return at
     try:
         return parse_duration(value)
     except ValueError as error:

@@ -1,7 +1,7 @@
 """The kinds of value that settings are made of."""
 
 import re
-from datetime import timedelta
+from datetime import time, timedelta
 from pathlib import Path
 from typing import Annotated, NamedTuple
 from urllib.parse import unquote, unquote_plus, urlsplit
@@ -56,6 +56,20 @@ def parse_duration(value: object) -> timedelta:
     if seconds > _LONGEST.total_seconds():
         raise ValueError(f'"{value}" is too long; the most is "{_LONGEST.days}d"')
     return timedelta(seconds=seconds)
+
+
+def write_duration(duration: timedelta) -> str:
+    """As `parse_duration` reads it, in the largest unit that fits."""
+    for unit in "dhms":
+        count, rest = divmod(duration, timedelta(seconds=_UNIT_SECONDS[unit]))
+        if not rest and (count or unit == "s"):
+            return f"{count}{unit}"
+    return f"{duration // timedelta(milliseconds=1)}ms"
+
+
+def parse_time_of_day(text: str) -> time | None:
+    found = re.fullmatch(r"([01]?\d|2[0-3])[:.]([0-5]\d)", text.strip())
+    return time(int(found[1]), int(found[2])) if found else None
 
 
 def protect_if_secret(name: str, value: str) -> None:

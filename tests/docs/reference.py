@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from app.settings import alerts, channels, model, service, sources, timers
-from app.settings.values import Address
+from app.settings.values import Address, write_duration
 
 PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
 FIRST_HEADING = "## Top level"
@@ -75,10 +75,7 @@ def _default(field):
         case None:
             return ""
         case timedelta():
-            seconds = int(value.total_seconds())
-            units = {"d": 86400, "h": 3600, "m": 60}.items()
-            fitting = (f"{seconds // n}{unit}" for unit, n in units if seconds and not seconds % n)
-            value = next(fitting, f"{seconds}s")
+            value = write_duration(value)
         case time():
             value = f"{value:%H:%M}"
         case Address():

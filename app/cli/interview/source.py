@@ -1,6 +1,5 @@
 """Asks for the source, shows what it gives, and asks what that means."""
 
-from datetime import timedelta
 from itertools import islice
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -21,7 +20,7 @@ from app.settings.sources import (
     SqlSource,
 )
 from app.settings.timers import Timers
-from app.settings.values import parse_duration, span
+from app.settings.values import parse_duration, span, write_duration
 from app.settings.writing import Table
 from app.setup.draft import Draft
 from app.sources.formats.wording import listed, quoted
@@ -186,11 +185,10 @@ def _ask_renewal(ask: Asker, draft: Draft, table: Table) -> None:
     except ValueError as error:
         raise ConfigError(f"{error}.") from None
     grace = min(max(every, span("10m")), span("2h"))
-    ages = {"alert_after": _written(every + grace), "max_age": _written(max(2 * every, span("1d")))}
-    _parsed(draft, table | {"kind": "file", **ages})
-    table |= {"kind": "file", **ages}
-
-
-def _written(duration: timedelta) -> str:
-    unit = next(unit for unit in "dhms" if unit == "s" or not duration % span(f"1{unit}"))
-    return f"{duration // span(f'1{unit}')}{unit}"
+    export = {
+        "kind": "file",
+        "alert_after": write_duration(every + grace),
+        "max_age": write_duration(max(2 * every, span("1d"))),
+    }
+    _parsed(draft, table | export)
+    table |= export
