@@ -2,18 +2,20 @@
 
 import sys
 from datetime import timedelta
-from difflib import get_close_matches
 
 import click
 
 from app.alerts import courier, mutes, outbox, telegram
 from app.cli.output import err, out
+from app.cli.user import user
+from app.db import actions
 from app.db.engine import transaction
 from app.errors import ConfigError
 from app.health.kinds import KINDS, Telling
 from app.local import servers
+from app.settings.faults import nearest
 from app.settings.loading import current
-from app.settings.values import parse_duration
+from app.settings.values import parse_duration, write_duration
 
 _MUTABLE = sorted(kind for kind, telling in KINDS.items() if telling is not Telling.DIGEST)
 
@@ -21,24 +23,28 @@ _MUTABLE = sorted(kind for kind, telling in KINDS.items() if telling is not Tell
 @click.command(epilog=f"Kinds: {', '.join(_MUTABLE)}.")
 @click.argument("kind")
 @click.option(
-    "--for", "length", metavar="TIME", default="2h", help="Like 30m or 1d; 2h unless set."
+    "--for",
+    "length",
+    type=parse_duration,
+    metavar="TIME",
+    default="2h",
+    help="Like 30m or 1d; 2h unless set.",
 )
 @click.option("--off", is_flag=True, help="End the mute.")
-def mute(kind: str, length: str, off: bool) -> None:
+def mute(kind: str, length: timedelta, off: bool) -> None:
     """Silence one kind of alert for a time. `status` and /healthz still show it."""
     kind = kind.strip().lower().replace("-", "_")
     if kind not in _MUTABLE:
-        nearest = "".join(f" Did you mean {each}?" for each in get_close_matches(kind, _MUTABLE, 1))
+        hint = f" Did you mean {meant}?" if (meant := nearest(kind, _MUTABLE)) else ""
         raise ConfigError(
-            f'There is no kind of alert "{kind}".{nearest} The kinds are: {", ".join(_MUTABLE)}.'
+            f'There is no kind of alert "{kind}".{hint} The kinds are: {", ".join(_MUTABLE)}.'
         )
-    try:
-        duration = timedelta() if off else parse_duration(length)
-    except ValueError as error:
-        raise ConfigError(f"--for: {error}.") from None
+    duration = timedelta() if off else length
     timezone = current().timezone
     with servers.running(), transaction() as db:
         until = mutes.mute(db, kind, duration).astimezone(timezone)
+        how = f"--for {write_duration(duration)}" if duration else "--off"
+        actions.record(db, user(), f"mute {kind} {how}")
     if duration:
         out.print(f"Alerts of the kind {kind} are muted until {until:%Y-%m-%d %H:%M}.")
     else:

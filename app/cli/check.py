@@ -7,8 +7,8 @@ import click
 
 from app import logs
 from app.checks.checkup import Checkup
-from app.cli.findings import busy, print_finding
-from app.cli.output import out
+from app.cli.findings import print_finding
+from app.cli.output import busy, out
 from app.settings.loading import load
 
 

@@ -1,7 +1,6 @@
 """`stocksync approve`, `hold`, `release`, `pause` and `resume`."""
 
-import getpass
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -9,43 +8,29 @@ from typing import Any
 
 import click
 
-from app.cli.explain import describe_hold
+from app.cli import options
 from app.cli.output import out
+from app.cli.phrases import describe_hold
+from app.cli.user import user
 from app.errors import ConfigError, Problem
 from app.jobs import controls
 from app.local import servers
 from app.settings.loading import load
 from app.settings.model import Settings
-from app.settings.values import parse_duration
+from app.settings.values import parse_interval, write_duration
 from app.stock import holds
 
-
-def _bounds(command: Callable[..., None]) -> Callable[..., None]:
-    """What `hold` and `release` both take."""
-    options = [
-        click.argument("skus", metavar="[SKU]...", nargs=-1),
-        click.option(
-            "--file",
-            type=click.Path(exists=True, dir_okay=False, path_type=Path),
-            help="A list of SKUs: one a line, or a table with a SKU column.",
-        ),
-        click.option("--channel", help="Only on this channel."),
-        click.option("--warehouse", type=int, metavar="ID", help="Only in this warehouse."),
-        click.option("--all", "everything", is_flag=True, help="Every SKU, everywhere."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def _duration(_context: object, _option: object, text: str | None) -> timedelta | None:
-    try:
-        duration = None if text is None else parse_duration(text)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-    if duration == timedelta():
-        raise click.BadParameter("must be longer than zero")
-    return duration
+_bounds = options.together(
+    click.argument("skus", metavar="[SKU]...", nargs=-1),
+    click.option(
+        "--file",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A list of SKUs: one a line, or a table with a SKU column.",
+    ),
+    click.option("--channel", help="Only on this channel."),
+    click.option("--warehouse", type=int, metavar="ID", help="Only in this warehouse."),
+    click.option("--all", "everything", is_flag=True, help="Every SKU, everywhere."),
+)
 
 
 @click.command()
@@ -56,7 +41,7 @@ def approve(source: str | None) -> None:
     To see it first: stocksync report guarded
     """
     with _shop() as settings:
-        approved = controls.approve(settings, source, who=_who())
+        approved = controls.approve(settings, source, who=user())
         for name, rows in approved.items():
             out.print(f'Source "{name}": {rows:,} rows approved.')
         if not approved:
@@ -65,7 +50,7 @@ def approve(source: str | None) -> None:
 
 @click.command()
 @_bounds
-@click.option("--for", "duration", callback=_duration, metavar="TIME", help="Such as 2h or 3d.")
+@click.option("--for", "duration", type=parse_interval, metavar="TIME", help="Such as 2h or 3d.")
 def hold(
     skus: Sequence[str],
     file: Path | None,
@@ -76,9 +61,9 @@ def hold(
     """Keep SKUs at zero, with their kits and aliases; with no SKU, a warehouse or a channel."""
     names = _names(skus, file, whole=everything or any(place.values()))
     with _shop() as settings:
-        held = controls.hold(settings, names, **place, duration=duration, who=_who())
+        held = controls.hold(settings, names, **place, duration=duration, who=user())
         what = f"SKUs held: {held.names:,}" if held.names else "Everything there is held"
-        until = f"for {duration}" if duration else "until stocksync release"
+        until = f"for {write_duration(duration)}" if duration else "until stocksync release"
         out.print(f"{what}, {until}. Listings that go to zero: {held.zeroed:,}.")
         if held.unchecked:
             out.print("A source has not been read yet, so the names could not be checked.")
@@ -99,7 +84,7 @@ def release(
         raise click.UsageError("--order frees one whole order, and takes no SKUs.")
     names = _names(skus, file, whole=everything or order is not None or any(place.values()))
     with _shop() as settings:
-        released = controls.release(settings, names, **place, order=order, who=_who())
+        released = controls.release(settings, names, **place, order=order, who=user())
         if released.holds or released.orders:
             out.print(f"Holds ended: {released.holds:,}. Orders freed: {released.orders:,}.")
         elif not released.remaining:
@@ -115,7 +100,7 @@ def release(
 def pause(channel: str | None) -> None:
     """Stop writing to CHANNEL, or to every channel. Orders are still read and counted."""
     with _shop() as settings:
-        if paused := controls.pause(settings, channel, who=_who()):
+        if paused := controls.pause(settings, channel, who=user()):
             out.print(f"Paused: {', '.join(paused)}. Not even a zero is sent until you resume.")
         else:
             out.print("Already paused.")
@@ -126,7 +111,7 @@ def pause(channel: str | None) -> None:
 def resume(channel: str | None) -> None:
     """Write to CHANNEL, or to every paused channel, again."""
     with _shop() as settings:
-        resumed = controls.resume(settings, channel, who=_who())
+        resumed = controls.resume(settings, channel, who=user())
         out.print(f"Resumed: {', '.join(resumed)}." if resumed else "Nothing was paused.")
 
 
@@ -146,10 +131,3 @@ def _names(skus: Sequence[str], file: Path | None, *, whole: bool) -> list[str] 
     if not whole:
         raise ConfigError("Name a SKU, or give --file, --warehouse, --channel or --all.")
     return None
-
-
-def _who() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "shell"

@@ -1,11 +1,10 @@
 """`stocksync dead-letters`."""
 
-import json
 from collections.abc import Callable
 
 import click
 
-from app.cli.output import out, print_table
+from app.cli.output import out, print_json, print_table
 from app.db.engine import Record, Transaction, transaction
 from app.errors import Problem
 from app.health import dead_letters as letters
@@ -31,8 +30,7 @@ def list_(as_json: bool, closed_too: bool) -> None:
     with servers.running(), transaction() as db:
         found = letters.listed(db, closed_too=closed_too)
     if as_json:
-        rows = [letter._asdict() for letter in found]
-        click.echo(json.dumps(rows, default=lambda at: at.isoformat(), ensure_ascii=False))
+        print_json([letter._asdict() for letter in found])
     elif not found:
         out.print("There are no dead letters.")
     else:

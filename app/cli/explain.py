@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, tzinfo
 
 import click
-import msgspec
 
-from app.cli.output import out
+from app.cli.output import out, print_json
+from app.cli.phrases import describe_hold, when
 from app.db.engine import transaction
 from app.errors import Problem
 from app.jobs.controls import describe_unknown
@@ -15,7 +15,6 @@ from app.settings.loading import load
 from app.stock import configuration
 from app.stock import explain as sums
 from app.stock.explain import Doubt, Explanation, Listing, Order, Part, Reason, Stock
-from app.stock.holds import Hold
 from app.stock.waits import Why
 
 _DOUBTS = {
@@ -67,27 +66,12 @@ def explain(sku: str, as_json: bool) -> None:
     if not found.found:
         raise Problem(describe_unknown({found.name: found.near_misses}))
     if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode(found)))
+        print_json(found)
         return
     for heading, lines in _paragraphs(found, settings.timezone):
         out.print(heading, style="bold")
         for label, text in lines:
             out.print(f"  {label:<10} {text}")
-
-
-def describe_hold(hold: Hold, zone: tzinfo) -> str:
-    if hold.found:
-        seen = when(hold.made_at, zone)
-        return f"a zero set on the marketplace (seen {seen}), until the source changes"
-    bounds = [f'"{hold.name}"' if hold.name else "everything"]
-    bounds += [f'on "{hold.channel}"'] if hold.channel else []
-    bounds += [f"in warehouse {hold.warehouse}"] if hold.warehouse else []
-    until = when(hold.until, zone) if hold.until else "released"
-    return f"a hold of {' '.join(bounds)}, until {until}"
-
-
-def when(moment: datetime, zone: tzinfo) -> str:
-    return f"{moment.astimezone(zone):%d %b %H:%M:%S}"
 
 
 def _paragraphs(found: Explanation, zone: tzinfo) -> Iterator[tuple[str, list[tuple[str, str]]]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from app.cli import options
 from app.cli.interview.alerts import ask_alerts
 from app.cli.interview.asking import Asker
 from app.cli.interview.channels import ask_channels
@@ -31,11 +32,7 @@ For an address with a key in it, give --source '${NAME}'."""
 @click.option("--source", metavar="PLACE", help="A file, pattern, URL, database URL, or moysklad.")
 @click.option("--query", metavar="SQL", help="For a database: gives sku and quantity.")
 @click.option("--user", metavar="NAME", help="For an address that asks for a password.")
-@click.option("--sku", metavar="COL", help="The column that names the goods.")
-@click.option("--quantity", metavar="COL", help="The column that holds the figure.")
-@click.option("--warehouse", metavar="COL", help="The column that names the warehouse.")
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
-@click.option("--encoding", metavar="NAME", help="Of a text that is not UTF-8, such as cp1251.")
+@options.columns
 @click.option("--items", metavar="PATH", help="Where the list stands in a JSON reply.")
 @click.option(
     "--from", "from_", metavar="NAME", multiple=True, help="A source warehouse to add up."

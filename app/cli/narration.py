@@ -12,8 +12,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from app.cli.findings import print_hanging
-from app.cli.output import out
+from app.cli.output import out, print_hanging
 from app.local import processes
 from app.local.demo.shop import Shop
 from app.local.demo.story import Voice

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from app.cli import options
 from app.cli.output import err, out, print_table
 from app.settings.sources import Columns
 from app.sources.formats import read_file
@@ -24,11 +25,7 @@ _ROLES = {"sku": "SKU", "quantity": "Quantity", "warehouse": "Warehouse"}
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print every row, as a JSON array.")
-@click.option("--sku", metavar="COL", help="The column that names the goods.")
-@click.option("--quantity", metavar="COL", help="The column that holds the figure.")
-@click.option("--warehouse", metavar="COL", help="The column that names the warehouse.")
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
-@click.option("--encoding", metavar="NAME", help="Of a text that is not UTF-8, such as cp1251.")
+@options.columns
 def read(file: Path, as_json: bool, **columns: str | None) -> None:
     """Show what a stock file gives. Needs no config or services, and changes nothing.
 

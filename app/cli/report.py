@@ -4,10 +4,9 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 
 import click
-import msgspec
 
-from app.cli.explain import when
-from app.cli.output import out, print_table
+from app.cli.output import out, print_json, print_table
+from app.cli.phrases import when
 from app.db.engine import BULK_SECONDS, transaction
 from app.local import servers
 from app.settings.loading import load
@@ -47,7 +46,7 @@ def report(topic: str | None, as_json: bool) -> None:
                 counted = reports.section(db, Topic(topic), first=0)
                 sections = [replace(counted, rows=list(reports.all_rows(db, Topic(topic))))]
     if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode([_plain(each) for each in sections])))
+        print_json([_plain(each) for each in sections])
     elif not any(section.count for section in sections):
         out.print("Nothing to report.")
     else:

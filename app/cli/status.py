@@ -1,13 +1,12 @@
 """`stocksync status`."""
 
-import json
 import sys
 
 import click
 
 from app.alerts import mutes
 from app.alerts.wording import _, speaking
-from app.cli.output import out
+from app.cli.output import out, print_json
 from app.db.engine import transaction
 from app.health import conditions, digest
 from app.health.kinds import Condition
@@ -26,7 +25,7 @@ def status(as_json: bool) -> None:
     with servers.running(migrate=False):
         found = conditions.assess(settings, language="en" if as_json else settings.language)
         if as_json:
-            click.echo(json.dumps(conditions.summary(found), ensure_ascii=False, indent=2))
+            print_json(conditions.summary(found))
         else:
             with speaking(settings.language):
                 _print(settings, found)

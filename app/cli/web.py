@@ -1,3 +1,5 @@
+"""`stocksync web`."""
+
 import click
 
 from app import logs

@@ -58,6 +58,12 @@ def parse_duration(value: object) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def parse_interval(value: object) -> timedelta:
+    if not (duration := parse_duration(value)):
+        raise ValueError("must be longer than zero")
+    return duration
+
+
 def write_duration(duration: timedelta) -> str:
     """As `parse_duration` reads it, in the largest unit that fits."""
     for unit in "dhms":
@@ -101,12 +107,6 @@ def _parse_address(value: object) -> Address:
 def _no_switch(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("must be a whole number, not true or false")
-    return value
-
-
-def _above_zero(value: timedelta) -> timedelta:
-    if not value:
-        raise ValueError("must be longer than zero")
     return value
 
 
@@ -159,7 +159,7 @@ def beside_config(path: Path, info: ValidationInfo) -> Path:
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
-Interval = Annotated[Duration, AfterValidator(_above_zero)]
+Interval = Annotated[timedelta, BeforeValidator(parse_interval)]
 Secret = Annotated[SecretStr, AfterValidator(_protected)]
 Header = Annotated[Secret, AfterValidator(_protected_after_scheme)]
 Url = Annotated[str, AfterValidator(lambda url: _address(url, ("http", "https")))]

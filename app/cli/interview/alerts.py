@@ -5,8 +5,9 @@ from collections.abc import Callable
 from app.alerts import destinations, telegram
 from app.channels.protocol import Finding
 from app.checks import alerts
-from app.cli.findings import busy, print_finding
+from app.cli.findings import print_finding
 from app.cli.interview.asking import Asker
+from app.cli.output import busy
 from app.errors import ConfigError
 from app.net.failures import AccountRefused
 from app.settings.alerts import Alerts, Telegram

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from app.channels import open_channel
 from app.channels.protocol import Channel, Warehouse, Warehouses
 from app.checks import channels
-from app.cli.findings import busy, print_finding
+from app.cli.findings import print_finding
 from app.cli.interview.asking import Asker
 from app.cli.interview.source import Source, ask_shelves, given_shelves
+from app.cli.output import busy
 from app.errors import ConfigError, Problem
 from app.settings.alerts import Health
 from app.settings.channels import (

@@ -1,9 +1,8 @@
 """Writes the config, shows the dry run, and asks whether to go live."""
 
 from app import logs
-from app.cli.findings import busy
 from app.cli.interview.asking import Asker
-from app.cli.output import out
+from app.cli.output import busy, out
 from app.cli.sync import print_preview
 from app.errors import Problem
 from app.jobs.preview import preview

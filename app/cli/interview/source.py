@@ -5,11 +5,11 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from app.checks import sources
-from app.cli.findings import busy, print_finding
+from app.cli.findings import print_finding
 from app.cli.interview import places
 from app.cli.interview.asking import Asker, unquoted
 from app.cli.interview.mends import ask_mend
-from app.cli.output import print_table
+from app.cli.output import busy, print_table
 from app.errors import ConfigError, Problem
 from app.settings.sources import (
     BaseSource,
