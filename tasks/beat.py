@@ -9,7 +9,7 @@ from typing import Any
 from celery import beat
 
 from app import trigger
-from app.db import heartbeats
+from app.db import clock, heartbeats
 from app.db.engine import DatabaseDown, transaction
 from app.jobs import layout
 from app.settings.loading import current
@@ -23,12 +23,14 @@ _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 class Scheduler(beat.Scheduler):
     def setup_schedule(self) -> None:
         self._settings = current()
-        self._heartbeat_due = 0.0
+        self._heartbeat_due = self._ticked_at = 0.0
         self._announced = False
         self._adopt(self.app.conf.beat_schedule)
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
-        if (settings := current()) is not self._settings:
+        before, self._ticked_at = self._ticked_at, time.time()
+        set_back = before - self._ticked_at > clock.NOTICEABLE.total_seconds()
+        if (settings := current()) is not self._settings or set_back:
             self._settings = settings
             self._adopt(layout.schedule(settings))
         if time.monotonic() >= self._heartbeat_due:
@@ -48,7 +50,9 @@ class Scheduler(beat.Scheduler):
 
     def _adopt(self, schedule: dict[str, dict[str, Any]]) -> None:
         due: Any = {name: {**entry, "last_run_at": _LONG_AGO} for name, entry in schedule.items()}
+        self.merge_inplace({})  # An entry that stayed would keep the time of its last run.
         self.merge_inplace(due)
+        self._heap = None
 
     def _record_heartbeat(self) -> None:
         try:

@@ -82,8 +82,6 @@ class Ozon:
             named = {place: rejected.said for place in places if place < len(figures)}
             return Written(blame(len(figures), named, rejected.said))
         answers = {(row.warehouse_id, row.offer_id): _outcome(row) for row in rows}
-        if not any(figure[:2] in answers for figure in figures):
-            raise TryAgain("Ozon answered a write with HTTP 200, but for none of its items")
         return Written([answers.get(figure[:2], Unanswered()) for figure in figures])
 
     def read_back(

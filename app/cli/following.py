@@ -23,6 +23,8 @@ _READING = {
     "read_back": "figures of {}",
 }
 _LINE_EVERY_SECONDS = 10
+_HALTS = ("redis_down", "no_worker", "worker_stalled", "beat_stalled")
+_MOST_HALTED_LOOKS = 4  # Long enough for a watchdog to mend it.
 
 
 def ask(settings: Settings, *, full: bool = False) -> Follower:
@@ -36,6 +38,7 @@ def ask(settings: Settings, *, full: bool = False) -> Follower:
 
 def follow(settings: Settings, follower: Follower, check_alive: Callable[[], None]) -> bool:
     """Returns whether nothing was refused, guarded or failed."""
+    halted_looks = 0
     columns = (BarColumn(), TextColumn("{task.description}", markup=False))
     with Bar(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         line = bar.add_task("", total=None)
@@ -51,13 +54,24 @@ def follow(settings: Settings, follower: Follower, check_alive: Callable[[], Non
             if time.monotonic() > next_line_at:
                 next_line_at = time.monotonic() + _LINE_EVERY_SECONDS
                 check_alive()
+                halted_looks = halted_looks + 1 if _is_halted(settings) else 0
+                if halted_looks == _MOST_HALTED_LOOKS:
+                    break
                 if not err.is_terminal:
                     err.print(_say(progress))
     _print_summary(settings, follower.since)
-    problems = [each for each in conditions.assess(settings) if each.spoils_sync]
+    problems = [
+        each
+        for each in conditions.assess(settings)
+        if each.spoils_sync or (not progress.done and each.kind in _HALTS)
+    ]
     for problem in problems:
         out.print(problem.message, style="red")
-    return not problems
+    return progress.done and not problems
+
+
+def _is_halted(settings: Settings) -> bool:
+    return any(each.kind in _HALTS and each.at_risk for each in conditions.assess(settings))
 
 
 def _say(progress: Progress) -> str:

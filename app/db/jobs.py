@@ -6,8 +6,10 @@ from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
 from app.db.engine import Record, Transaction
+from app.db.warehouses import REACHABLE
 
 Kind = Literal["sync", "orders", "catalogue", "read_back"]
+CHANNEL_KINDS: tuple[Kind, ...] = ("orders", "catalogue", "read_back")
 
 _OVERDUE = """(
     job.alive_at IS NULL
@@ -22,17 +24,19 @@ A job that is tried and fails is not behind: an outage of one service must not h
 
 _GATE = "SELECT FROM gates WHERE owner = job.name AND lane = job.kind"
 
+_UNFINISHED = "job.started_at > coalesce(job.finished_at, '-infinity')"
+
+# One that is unfinished is either running, and its lock says so, or has lost its process.
 _DUE = f"""(
-    job.requested_at IS NOT NULL OR job.due_at <= now() OR {_OVERDUE}
-    OR job.error IS NOT NULL AND EXISTS ({_GATE} AND reason IS NOT NULL)
+    job.requested_at IS NOT NULL OR job.due_at <= now() OR {_OVERDUE} OR {_UNFINISHED}
+    OR job.error IS NOT NULL AND (job.interval IS NULL OR EXISTS ({_GATE} AND reason IS NOT NULL))
     OR job.kind = 'read_back' AND EXISTS (
         SELECT FROM warehouses, LATERAL (
             SELECT min(check_at) AS check_at FROM listings
             WHERE channel = warehouses.channel AND warehouse = warehouses.id
               AND check_at IS NOT NULL
         ) AS first
-        WHERE warehouses.channel = job.name AND first.check_at <= now()
-          AND route IS NOT NULL AND NOT missing AND coalesce(refused_until <= now(), true)
+        WHERE warehouses.channel = job.name AND first.check_at <= now() AND {REACHABLE}
     )
 )"""
 
@@ -76,6 +80,36 @@ def tick(db: Transaction, job: Job) -> None:
         WHERE kind = :kind AND name = :name
         """,
         **job._asdict(),
+    )
+
+
+def found_running(db: Transaction, job: Job, *, rest: timedelta) -> None:
+    """Its lock is held. Without a rest it would be asked for again at once, and again."""
+    db.run(
+        f"""
+        UPDATE jobs AS job SET resting_until = now() + :rest, {_CATCHING_UP}
+        WHERE kind = :kind AND name = :name AND {_UNFINISHED}
+        """,
+        **job._asdict(),
+        rest=rest,
+    )
+
+
+def start_over(db: Transaction, job: Job) -> None:
+    """Its next run is a first one, and a run in progress stores nothing."""
+    db.run(
+        """
+        UPDATE jobs SET fence = fence + 1, cursor = '{}', alive_at = NULL, succeeded_at = NULL
+        WHERE kind = :kind AND name = :name
+        """,
+        **job._asdict(),
+    )
+
+
+def run_again(db: Transaction, job: Job) -> None:
+    request(db, job)
+    db.run(
+        "UPDATE jobs SET resting_until = NULL WHERE kind = :kind AND name = :name", **job._asdict()
     )
 
 
@@ -133,7 +167,8 @@ def succeeded(db: Transaction, turn: Record) -> None:
 
 def finish(db: Transaction, turn: Record, *, error: str | None, rest: timedelta) -> None:
     changes = """
-        finished_at = clock_timestamp(), resting_until = now() + :rest, late_until = NULL,
+        finished_at = clock_timestamp(), late_until = NULL,
+        resting_until = CASE WHEN requested_at IS NULL THEN now() + :rest END,
         alive_at = CASE WHEN alive_at IS NOT NULL THEN now() END, error = :error,
         failing_since = CASE WHEN :error IS NOT NULL THEN coalesce(failing_since, now()) END
     """

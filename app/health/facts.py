@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from app.db.engine import Record, Transaction
+from app.db.warehouses import REACHABLE
 from app.health.queues import Queue
 from app.health.roster import Roster
-from app.ledger.access import REACHABLE
 from app.settings.model import Settings
 
 COUNTED_UP_TO = 10_000

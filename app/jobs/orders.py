@@ -23,6 +23,8 @@ def poll(settings: Settings, turn: Record) -> None:
         sources = lock_channel_for_planning(db, turn.name)
         require_fence(db, turn)
         events, unheld = orders.store(db, turn.name, lines, turn.succeeded_at)
+        if turn.succeeded_at is None:
+            events += orders.end_absent(db, turn.name, lines)
         if events:
             for source in sources & settings.sources.keys():
                 reservations.settle(db, settings, source)
@@ -40,7 +42,8 @@ def _fetch(account: Account, turn: Record) -> list[OrderLine]:
         query = OrderQuery(
             since=turn.succeeded_at and turn.succeeded_at - orders.OVERLAP,
             until=db.now(),
-            open_orders=orders.open_orders(db, account.name),
+            # A channel may pass over the ones that we know, and a first poll must list them all.
+            open_orders=orders.open_orders(db, account.name) if turn.succeeded_at else {},
             warehouses=warehouses,
         )
     latest: dict[str, dict[str, OrderLine]] = {}

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from app.db.engine import Transaction, transaction
 from app.db.jobs import Job
+from app.db.warehouses import REACHABLE
 from app.jobs.account import Account
 from app.ledger import access
 from app.settings.model import Settings
@@ -20,7 +21,7 @@ _WORTH_WAITING_FOR = """(
 _UNFINISHED = f"""
     SELECT kind, name FROM jobs
     WHERE CASE
-        WHEN error IS NOT NULL AND started_at >= :since THEN EXISTS (
+        WHEN error IS NOT NULL AND started_at >= :since THEN started_at > finished_at OR EXISTS (
             SELECT FROM gates
             WHERE owner = name AND lane = kind AND reason IS NOT NULL AND {_WORTH_WAITING_FOR}
         )
@@ -30,7 +31,7 @@ _UNFINISHED = f"""
         ) AND (coalesce(due_at <= now(), true) OR EXISTS (
             SELECT FROM warehouses JOIN listings
                 ON (listings.channel, listings.warehouse) = (warehouses.channel, warehouses.id)
-            WHERE warehouses.channel = jobs.name AND {access.REACHABLE}
+            WHERE warehouses.channel = jobs.name AND {REACHABLE}
               AND check_at IS NOT NULL AND adopting
         ))
     END

@@ -81,13 +81,15 @@ def send(account: Account, batch: Batch) -> Reply:
     reply.called = True
     try:
         written = channel.write([each.figure for each in sending], batch.warehouses)
-        if all(isinstance(outcome, Unanswered) for outcome in written.outcomes):
-            raise TryAgain(f"{channel.title} answered, but for none of the offers sent")
     except Failure as failure:
         reply.failure = failure
-    else:
-        reply.outcomes |= zip(sending, written.outcomes, strict=True)
-        reply.cost = written.cost
+        return reply
+    reply.outcomes |= zip(sending, written.outcomes, strict=True)
+    reply.cost = written.cost
+    # Silence on listings that always meet it is their own fault, and must not close the gate.
+    silent = all(isinstance(outcome, Unanswered) for outcome in written.outcomes)
+    if silent and not all(each.setbacks for each in sending):
+        reply.failure = TryAgain(f"{channel.title} answered, but for none of the offers sent")
     return reply
 
 

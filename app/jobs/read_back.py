@@ -8,8 +8,8 @@ from app.channels.protocol import Warehouse
 from app.db import jobs
 from app.db.engine import BULK_SECONDS, Record, transaction
 from app.db.jobs import Job
+from app.db.warehouses import REACHABLE
 from app.jobs.account import SLICE_SECONDS, Account
-from app.ledger.access import REACHABLE
 from app.ledger.locks import lock_channel_for_planning
 from app.net.failures import AccountRefused, SlowDown
 from app.net.gates import GateClosed, GaveUp

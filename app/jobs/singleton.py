@@ -8,8 +8,8 @@ from app.db import dead_letters, jobs
 from app.db.engine import DatabaseDown, Record, Transaction, transaction
 from app.db.jobs import Job
 from app.errors import Problem
-from app.net.failures import TryAgain
-from app.net.gates import GaveUp
+from app.net.failures import Failure, TryAgain
+from app.net.gates import GateClosed, GaveUp
 from app.net.lock import singleton
 from app.redaction import redact
 from app.settings.model import Settings
@@ -35,7 +35,10 @@ def run(settings: Settings, job: Job, work: Work, *, tick: bool) -> None:
             jobs.tick(db, job)
     with singleton("/".join(job), settings.timers.lock) as alone:
         if not alone:
-            return  # The request stands, and makes the job due when this run ends.
+            # A request stands, and makes the job due when this run ends.
+            with transaction(prepare=True) as db:
+                jobs.found_running(db, job, rest=settings.timers.lock / 3)
+            return
         with transaction(prepare=True) as db:
             turn = jobs.start(db, job, rest=settings.timers.lock)
         if turn is not None:
@@ -47,11 +50,13 @@ def _take_turn(settings: Settings, job: Job, work: Work, turn: Record) -> None:
         work(settings, turn)
     except Superseded:
         with transaction(prepare=True) as db:
-            jobs.request(db, job)
+            jobs.run_again(db, job)
     except Exception as error:
         expected = isinstance(error, Problem)
         reason = redact(str(error) if expected else f"{type(error).__name__}: {error}")
-        rest = settings.timers.retry if expected else settings.timers.gate_closed
+        # What no gate slows down must slow itself, or it would be asked again every second.
+        gated = isinstance(error, Failure | GateClosed | GaveUp | DatabaseDown)
+        rest = settings.timers.retry if gated else settings.timers.gate_closed
         with transaction(prepare=True) as db:
             jobs.finish(db, turn, error=reason, rest=rest)
         if not expected or isinstance(error, TryAgain | GaveUp | DatabaseDown):

@@ -1,12 +1,15 @@
 """Ends the waits that are over, closes what Redis lost, and keeps history bounded."""
 
+import logging
 from datetime import timedelta
 
-from app.db import dead_letters, runs
+from app.db import clock, dead_letters, runs
 from app.db.engine import BULK_SECONDS, Transaction, transaction
 from app.ledger import doubt
 from app.settings.model import Settings
 from app.stock import holds, leftovers, plan, reservations, shelves
+
+log = logging.getLogger(__name__)
 
 # Table: the time that a row is judged by, how long it is kept, and which rows may go.
 HISTORY = {
@@ -31,7 +34,6 @@ def sweep(settings: Settings) -> None:
     with transaction() as db:
         runs.close_overdue(db, chord_patience=settings.timers.visibility_timeout * 2)
         dead_letters.close_unrepeated(db, _ROUTINE_TASKS, quiet_for=settings.timers.probe * 12)
-        dead_letters.close_bygone(db, _TICKS)
         reservations.forget_old_falls(db)
         _forget_history(db)
     with transaction(BULK_SECONDS) as db:

@@ -22,6 +22,7 @@ _EACH_WAREHOUSE = "FROM unnest(CAST(:warehouses AS bigint[])) AS wanted (id)"
 class Claim(NamedTuple):
     figure: Figure
     version: int
+    setbacks: int
     sold_out_for: timedelta | None
 
 
@@ -60,7 +61,7 @@ def claim(db: Transaction, access: Access, channel: Channel, timers: Timers) -> 
             adopting = false, seen = NULL, short_since = NULL,
             seen_on_sale = seen_on_sale AND desired > 0
         WHERE ctid = ANY(CAST(CAST(:places AS text[]) AS tid[]))
-        RETURNING warehouse, offer, desired, version,
+        RETURNING warehouse, offer, desired, version, setbacks,
                   CASE WHEN urgency = 0 THEN now() - differs_since END
         """,
         places=[rows[figure] for figure in channel.fit(list(rows))],

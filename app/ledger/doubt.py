@@ -9,7 +9,7 @@ UNKNOWN = f"confirmed = NULL, version = version + 1, short_since = NULL, {START_
 """For an UPDATE of listings. With the version raised, no reply in flight can confirm them."""
 
 MAYBE_OVERWRITTEN = f"{UNKNOWN}, highest = greatest(highest, 1)"
-"""An older figure may have landed on top, so a zero is as urgent as a sell-out."""
+"""A late request or a cancelled order may have raised it, so a zero is as urgent as a sell-out."""
 
 _SWEEP_SIZE = 20_000
 
@@ -23,6 +23,18 @@ def resend_all(db: Transaction, source: str) -> None:
           AND source = :source AND live AND desired IS NOT NULL
         """,
         source=source,
+    )
+
+
+def adopt_afresh(db: Transaction, channel: str, warehouse: int | None = None) -> None:
+    """Have the marketplace's own figures read before any more are written."""
+    db.run(
+        f"""
+        UPDATE listings SET {UNKNOWN}, adopting = true, check_at = now()
+        WHERE channel = :channel AND warehouse = coalesce(:warehouse, warehouse)
+        """,
+        channel=channel,
+        warehouse=warehouse,
     )
 
 

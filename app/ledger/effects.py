@@ -59,7 +59,8 @@ def _of_outcome(outcome: Outcome, cooldown: timedelta) -> Effect:
         case Postponed(None):
             return Effect("too soon", max(cooldown, _SHORTEST_COOLDOWN), setback=True)
         case Postponed(wait_seconds):
-            return Effect("not taken", timedelta(seconds=wait_seconds or 0))
+            wait = timedelta(seconds=wait_seconds or 0)
+            return Effect("not taken", wait, setback=bool(wait))
         case Unanswered():
             return Effect("no answer", max(cooldown, _SHORTEST_COOLDOWN), setback=True)
         case ItemRefused(reason):

@@ -30,6 +30,11 @@ class _Dated(NamedTuple):
     export: Export
     changes_only: bool
 
+    @property
+    def rank(self) -> tuple[datetime, datetime]:
+        """No later than it arrived, or one dated in the future would hide all that follow."""
+        return min(self.moment, self.export.arrived), self.moment
+
 
 def read_files(config: FileSource, cursor: Cursor, now: datetime, timezone: ZoneInfo) -> Read:
     pattern = config.path
@@ -75,7 +80,7 @@ def _chain(found: list[Export], timezone: ZoneInfo) -> list[_Dated]:
     full: _Dated | None = None
     changes = []
     for export in found:
-        if full and export.modified + _WIDEST_CLOCK_GAP < full.moment:
+        if full and export.modified + _WIDEST_CLOCK_GAP < full.rank[0]:
             break  # An export is saved after it is made, so the rest are older still.
         try:
             written, changes_only = describe(export.path, timezone)
@@ -84,14 +89,14 @@ def _chain(found: list[Export], timezone: ZoneInfo) -> list[_Dated]:
         dated = _Dated(written or export.modified, export, changes_only)
         if changes_only:
             changes.append(dated)
-        elif full is None or dated.moment > full.moment:
+        elif full is None or dated.rank > full.rank:
             full = dated
     changes.sort(key=_order)
     return [full, *(d for d in changes if _order(d) > _order(full))] if full else changes
 
 
-def _order(dated: _Dated) -> tuple[datetime, int, str]:
-    return dated.moment, dated.export.modified_ns, dated.export.path.name
+def _order(dated: _Dated) -> tuple[tuple[datetime, datetime], int, str]:
+    return dated.rank, dated.export.modified_ns, dated.export.path.name
 
 
 def _read_one(

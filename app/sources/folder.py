@@ -39,6 +39,11 @@ class Export(NamedTuple):
         return datetime.fromtimestamp(self.modified_ns / 1e9, UTC)
 
     @property
+    def arrived(self) -> datetime:
+        """By the clock of the machine that holds it: no upload can set this."""
+        return datetime.fromtimestamp(self.changed_ns / 1e9, UTC)
+
+    @property
     def stamp(self) -> str:
         return f"{self.path.name!a} {self.size} {self.modified_ns} {self.changed_ns}"
 

@@ -9,8 +9,11 @@ from typing import Any
 from pydantic import BaseModel, SecretStr
 
 from app.channels import open_channel
+from app.db import jobs
 from app.db.engine import BULK_SECONDS, Transaction, transaction
+from app.db.jobs import CHANNEL_KINDS, Job
 from app.errors import ConfigError
+from app.ledger import doubt
 from app.ledger.locks import lock_for_planning
 from app.net import gates
 from app.settings.channels import Rules, WarehouseSettings
@@ -85,7 +88,7 @@ def _mirror_source(db: Transaction, settings: Settings, name: str) -> None:
         name=name,
         digest=_digest(settings.sources[name]),
     ):
-        _start_afresh(db, name, "sync")
+        _start_afresh(db, Job("sync", name))
 
 
 def _mirror_recipes(db: Transaction, settings: Settings) -> None:
@@ -104,23 +107,37 @@ def _mirror_recipes(db: Transaction, settings: Settings) -> None:
 def _mirror_channel(db: Transaction, settings: Settings, name: str) -> None:
     config = settings.channels[name]
     channel = open_channel(config, settings.timers)
-    account = _digest([config.kind, config.base_url, channel.account])
-    if db.value("SELECT account FROM channels WHERE name = :name", name=name) != account:
-        # What another account, or the sandbox, confirmed says nothing of this one.
+    account = f"{config.kind}/{_digest([config.base_url, channel.account])}"
+    known = db.value("SELECT account FROM channels WHERE name = :name", name=name) or account
+    if not known.startswith(f"{config.kind}/"):
         leftovers.forget_channel(db, name)
+    elif known != account:
+        _doubt_account(db, name)
     if db.run(
         """
         INSERT INTO channels (name, account, settings_digest) VALUES (:name, :account, :digest)
-        ON CONFLICT (name) DO UPDATE SET settings_digest = :digest, warehouses_read_at = NULL
+        ON CONFLICT (name) DO UPDATE
+        SET account = :account, settings_digest = :digest, warehouses_read_at = NULL
         WHERE channels.settings_digest <> :digest
         """,
         name=name,
         account=account,
         digest=_digest(config),
     ):
-        _start_afresh(db, name, "catalogue")
+        _start_afresh(db, Job("catalogue", name))
     for warehouse in config.warehouses:
         _mirror_warehouse(db, name, warehouse, channel.limits.max_quantity)
+
+
+def _doubt_account(db: Transaction, channel: str) -> None:
+    """What another account, or the sandbox, confirmed says nothing of this one.
+
+    Orders and holds stay, since it may be a typo; its first poll ends the orders that it lacks.
+    """
+    db.run("UPDATE warehouses SET route = NULL WHERE channel = :channel", channel=channel)
+    doubt.adopt_afresh(db, channel)
+    for kind in CHANNEL_KINDS:
+        jobs.start_over(db, Job(kind, channel))
 
 
 def _mirror_warehouse(
@@ -151,24 +168,9 @@ def _mirror_warehouse(
     catalogue.open_listings(db, channel, config.id)
     if was_live is None:
         # Its open orders are older than the channel's last poll. The next one is a first.
-        db.run(
-            """
-            UPDATE jobs SET succeeded_at = NULL, alive_at = NULL, fence = fence + 1
-            WHERE kind = 'orders' AND name = :channel
-            """,
-            **this,
-        )
+        jobs.start_over(db, Job("orders", channel))
     elif live and not was_live:
-        # Somebody else has been writing here since we last looked.
-        db.run(
-            """
-            UPDATE listings
-            SET adopting = true, check_at = now(), confirmed = NULL, version = version + 1,
-                differs_since = now()
-            WHERE channel = :channel AND warehouse = :id
-            """,
-            **this,
-        )
+        doubt.adopt_afresh(db, channel, config.id)  # Somebody else has been writing here.
 
 
 def _mirror_exceptions(db: Transaction, channel: str, config: WarehouseSettings) -> str | None:
@@ -207,14 +209,10 @@ def _mirror_jobs(db: Transaction, settings: Settings) -> None:
     leftovers.forget_idle_gates(db)
 
 
-def _start_afresh(db: Transaction, name: str, kind: str) -> None:
+def _start_afresh(db: Transaction, job: Job) -> None:
     """A new key or address is tried at once."""
-    gates.reopen(db, name)
-    db.run(
-        "UPDATE jobs SET requested_at = now() WHERE kind = :kind AND name = :name",
-        kind=kind,
-        name=name,
-    )
+    gates.reopen(db, job.name)
+    jobs.request(db, job)
 
 
 def _tables(settings: Settings) -> list[Path]:

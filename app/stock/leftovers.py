@@ -2,7 +2,9 @@
 
 from datetime import timedelta
 
+from app.db import jobs
 from app.db.engine import Transaction
+from app.db.jobs import CHANNEL_KINDS, Job
 from app.ledger.locks import lock_for_planning
 from app.settings.model import Settings
 from app.stock import plan
@@ -51,14 +53,8 @@ def forget_channel(db: Transaction, channel: str) -> None:
     db.run("DELETE FROM holds WHERE channel = :channel AND found", channel=channel)
     db.run("DELETE FROM gates WHERE owner = :channel AND lane <> 'sync'", channel=channel)
     db.run("DELETE FROM channels WHERE name = :channel", channel=channel)
-    # The fence stays, and rises: what a job in progress read of the old account is not stored.
-    db.run(
-        """
-        UPDATE jobs SET fence = fence + 1, cursor = '{}', alive_at = NULL, succeeded_at = NULL
-        WHERE name = :channel AND kind <> 'sync'
-        """,
-        channel=channel,
-    )
+    for kind in CHANNEL_KINDS:
+        jobs.start_over(db, Job(kind, channel))
 
 
 def forget_idle_gates(db: Transaction) -> None:
@@ -88,13 +84,19 @@ def forget_removed(db: Transaction, settings: Settings) -> None:
 
 
 def _follow_renaming(db: Transaction) -> None:
-    """Its holds go with a channel. Its orders are read again, and must not be held twice."""
+    """Its holds and its pause go with a channel. Its orders are read again, and must not be held twice."""
     db.run(
         f"""
         UPDATE holds SET channel = kept.channel {_RENAMED} AND holds.channel = old.channel
           AND (holds.warehouse = old.id OR holds.warehouse IS NULL AND NOT EXISTS (
               SELECT FROM warehouses WHERE channel = old.channel AND removed_at IS NULL
           ))
+        """
+    )
+    db.run(
+        f"""
+        UPDATE channels SET paused_at = was.paused_at {_RENAMED}
+          AND channels.name = kept.channel AND was.paused_at IS NOT NULL
         """
     )
     _forget_warehouses(db, f"SELECT old.channel, old.id {_RENAMED}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from app.channels.protocol import OrderLine
 from app.db.engine import Transaction
-from app.ledger.doubt import UNKNOWN
+from app.ledger.doubt import MAYBE_OVERWRITTEN
 
 OVERLAP = timedelta(minutes=15)
 """An order can show up in a marketplace's list this long after the time that it bears."""
@@ -127,7 +127,7 @@ def store(
     # the figure that read-back adopts.
     db.run(
         f"""
-        UPDATE listings SET {UNKNOWN}
+        UPDATE listings SET {MAYBE_OVERWRITTEN}
         WHERE desired IS NOT NULL AND (channel, warehouse, offer) IN (
             SELECT channel, warehouse, offer FROM order_lines
             WHERE id = ANY(:events) AND (:last_poll IS NOT NULL OR made_at > now() - interval '5m')
@@ -138,6 +138,21 @@ def store(
     )
     unheld = db.column(_EXPLAINED, events=events, last_line=last_line, overlap=OVERLAP)
     return Stored(len(events), unheld)
+
+
+def end_absent(db: Transaction, channel: str, lines: Sequence[OrderLine]) -> int:
+    """A first poll finds every recent order, so any other was of an account since replaced."""
+    return db.run(
+        """
+        UPDATE order_lines SET state = 'cancelled', changed_at = now() FROM warehouses AS place
+        WHERE (place.channel, place.id) = (order_lines.channel, warehouse) AND route IS NOT NULL
+          AND place.channel = :channel AND NOT settled AND state = 'open'
+          AND made_at > now() - interval '14 days'  -- Well within what every channel looks back.
+          AND order_id NOT IN (SELECT unnest(CAST(:found AS text[])))
+        """,
+        channel=channel,
+        found=[line.order for line in lines],
+    )
 
 
 def release_shortages(

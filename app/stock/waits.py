@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum, auto
 
 from app.db.engine import Record, Transaction
+from app.db.warehouses import REACHABLE
 from app.ledger import access
 
 
@@ -48,7 +49,7 @@ def of_listing(db: Transaction, sums: Record, listing: Record) -> list[Wait]:
     allowed = access.current(db, sums.channel)
     facts = db.first(
         f"""
-        SELECT now(), place.*, {access.REACHABLE} AS reachable, paused_at, ambiguity, sources.as_of,
+        SELECT now(), place.*, {REACHABLE} AS reachable, paused_at, ambiguity, sources.as_of,
                gates.reason, blocked_until, jobs.error AS orders_error, (
                    SELECT {access.SENDABLE} FROM listings
                    WHERE (channel, warehouse, offer) = (:channel, :warehouse, :offer)

@@ -5,7 +5,14 @@ import sys
 
 import pytest
 
-from app.channels.outcomes import Accepted, ItemRefused, Postponed, Suspected, WarehouseRefused
+from app.channels.outcomes import (
+    Accepted,
+    ItemRefused,
+    Postponed,
+    Suspected,
+    Unanswered,
+    WarehouseRefused,
+)
 from app.net.failures import AccountRefused, SlowDown, TryAgain
 from app.settings.timers import Timers
 from tests.support.markets import FOREIGN, MAIN, SECOND, Market
@@ -271,8 +278,11 @@ def test_a_200_of_another_shape_is_never_an_empty_page(ready, body):
 def test_a_write_answered_with_no_rows_is_not_accepted(ready):
     ready.account.fail("empty", "write")
 
-    with pytest.raises(TryAgain):
-        ready.write({"MUG": 1})
+    if ready.channel.limits.confirms_items:
+        assert ready.write({"MUG": 1}).outcomes == [Unanswered()]
+    else:
+        with pytest.raises(TryAgain):
+            ready.write({"MUG": 1})
 
 
 @pytest.mark.parametrize("kind", ["hang", "drip"])

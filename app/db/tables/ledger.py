@@ -89,7 +89,8 @@ catalogue_pages = Table(
     "catalogue_pages", metadata, serial(), required("channel", NAME), required("offers", NAMES)
 )
 
-# The order of `app.ledger.urgency.Urgency`; null where there is nothing to send.
+# 0 sold out, 1 a decrease, 2 back in stock, 3 another increase, 4 only being loaded or re-sent;
+# null where there is nothing to send.
 URGENCY = """
 CASE WHEN desired IS NULL OR desired = confirmed OR parked_until IS NOT NULL THEN NULL
      WHEN desired = 0 AND highest > 0 THEN 0

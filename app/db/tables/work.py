@@ -1,6 +1,6 @@
 """The service's own work: its pace, its runs and its failures."""
 
-from sqlalchemy import Column, Float, Index, Integer, Interval, Table, Text
+from sqlalchemy import Boolean, Column, Float, Index, Integer, Interval, Table, Text
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.db.tables.base import (
@@ -19,6 +19,14 @@ from app.db.tables.base import (
 
 # One row: which config the other tables reflect.
 applied_config = Table("applied_config", metadata, key("digest"))
+
+# One row: the latest time seen, by which a clock that is set back is noticed.
+clock = Table(
+    "clock",
+    metadata,
+    Column("one", Boolean, primary_key=True, server_default="true"),
+    stamp("seen_at"),
+)
 
 gates = Table(
     "gates",
