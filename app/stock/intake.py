@@ -1,6 +1,5 @@
 """Stores a read, whole or not at all. Only the rows that changed are written."""
 
-import io
 import json
 from collections.abc import Iterable
 from datetime import timedelta
@@ -11,7 +10,7 @@ from app.ledger.locks import lock_for_planning
 from app.sources.read import Read, Row
 from app.stock import guards, holds, matching, plan, shelves
 
-_ROWS_A_COPY = 50_000
+_ROWS_A_CHUNK = 2000
 _SKIPPED_KEPT = 20
 
 # Made once a connection: making them for each read would bloat PostgreSQL's own catalogue.
@@ -84,7 +83,8 @@ def stage(db: Transaction, read: Read) -> int:
     if read.coverage == "unchanged":
         return 0
     db.run(_EMPTY_SCRATCH_TABLES)
-    count = _copy(db, read.rows)
+    db.cursor.copy_expert("COPY incoming FROM STDIN", _CopyText(read.rows))
+    count: int = db.cursor.rowcount
     db.refresh_statistics("incoming")
     return count
 
@@ -167,13 +167,13 @@ def _accept(db: Transaction, source: str) -> None:
     plan.plan_query(db, source, "SELECT sku FROM changes")
 
 
-def _copy(db: Transaction, rows: Iterable[Row]) -> int:
-    remaining = iter(rows)
-    count = 0
-    while chunk := list(islice(remaining, _ROWS_A_COPY)):
+class _CopyText:
+    """Rows as COPY reads them. PostgreSQL takes in one chunk while the next is being made."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self._rows = iter(rows)
+
+    def read(self, _size: int) -> str:
+        text = "".join(map("%s\t%s\t%s\n".__mod__, islice(self._rows, _ROWS_A_CHUNK)))
         # A row holds no control character, so only a backslash needs escaping.
-        text = "".join(map("%s\t%s\t%s\n".__mod__, chunk))
-        text = text.replace("\\", "\\\\").replace("\tNone\n", "\t\\N\n")
-        db.cursor.copy_expert("COPY incoming FROM STDIN", io.BytesIO(text.encode()), 1 << 16)
-        count += len(chunk)
-    return count
+        return text.replace("\\", "\\\\").replace("\tNone\n", "\t\\N\n")
