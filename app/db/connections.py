@@ -38,6 +38,10 @@ def connect(url: str) -> Connection:
         f"postgresql://{url.partition('://')[2]}",
         connection_factory=Connection,
         connect_timeout=5,
+        # A link that dies without a word must not hold a bulk transaction for its ten minutes.
+        keepalives_idle=10,
+        keepalives_interval=5,
+        keepalives_count=3,
         application_name="stocksync",
         client_encoding="utf8",
         options=" ".join(f"-c {name}={value}" for name, value in _SESSION.items()),
