@@ -1,14 +1,12 @@
-"""The trial reads that `Channel.examine` makes on any marketplace."""
+"""The trial reads that `Channel.examine` makes on any marketplace: too few to need pacing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sized
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TypeVar
 
-from app.channels.protocol import Channel, Cursor, Finding, Offer, OrderQuery, Page, Warehouses
+from app.channels.paging import first_pages
+from app.channels.protocol import Channel, Finding, Offer, OrderQuery, Warehouses
 from app.net.failures import Failure
-
-T = TypeVar("T")
 
 _SAMPLE = 100
 
@@ -31,7 +29,7 @@ def try_reads(channel: Channel, warehouses: Warehouses, *, orders: bool) -> Iter
 
 
 def _try_catalogue(channel: Channel, offers: list[Offer]) -> Iterator[Finding]:
-    found, whole = _sample(channel.catalogue, pages=2)
+    found, whole = first_pages(channel.catalogue, pages=2)
     offers += found
     if offers:
         yield Finding("ok", f"The catalogue can be read (offers: {_count(offers, whole)}).")
@@ -45,7 +43,7 @@ def _try_read_back(
     for warehouse in warehouses.values():
         if warehouse.problem:
             continue
-        figures, _ = _sample(
+        figures, _ = first_pages(
             partial(channel.read_back, warehouse, [o.offer for o in offers]), pages=2
         )
         zeros = sum(not figure.quantity for figure in figures)
@@ -60,7 +58,7 @@ def _try_read_back(
 def _try_orders(channel: Channel, warehouses: Warehouses) -> Iterator[Finding]:
     now = datetime.now(UTC)
     query = OrderQuery(now - timedelta(days=1), now, {}, warehouses)
-    lines, whole = _sample(partial(channel.orders, query), pages=6)
+    lines, whole = first_pages(partial(channel.orders, query), pages=6)
     recent = _count({line.order for line in lines}, whole)
     yield Finding("ok", f"Orders can be read (in the last day: {recent}).")
     if unknown := sorted({line.unknown_status for line in lines if line.unknown_status}):
@@ -71,17 +69,5 @@ def _try_orders(channel: Channel, warehouses: Warehouses) -> Iterator[Finding]:
         )
 
 
-def _sample(read: Callable[[Cursor | None], Page[T]], *, pages: int) -> tuple[list[T], bool]:
-    """The first pages, few enough to need no pacing, and whether that was all."""
-    items: list[T] = []
-    cursor = None
-    for _ in range(pages):
-        page = read(cursor)
-        items += page.items
-        if (cursor := page.next) is None:
-            break
-    return items, cursor is None
-
-
-def _count(items: list[T] | set[T], whole: bool) -> str:
+def _count(items: Sized, whole: bool) -> str:
     return f"{len(items):,}" if whole else f"{len(items):,} or more"

@@ -12,7 +12,6 @@ from app.channels.outcomes import (
     Outcome,
     Postponed,
     Unanswered,
-    WarehouseRefused,
 )
 from app.channels.ozon_api import TITLE, WRITE_PATH, OzonApi
 from app.channels.ozon_orders import examine_filters, read_orders
@@ -30,7 +29,7 @@ from app.channels.protocol import (
     Warehouses,
     Written,
 )
-from app.channels.replies import Rejected, blame, quote
+from app.channels.replies import Rejected, blame, quote, unknown_warehouse
 from app.net.failures import TryAgain
 from app.settings.channels import OzonSettings
 from app.settings.timers import Timers
@@ -154,10 +153,7 @@ def _outcome(answer: shapes.Answer) -> Outcome:
         return Accepted() if answer.updated else Unanswered()
     said = quote("; ".join(quote(error.code, error.message) for error in answer.errors))
     if "warehouse_not_found" in said.lower():
-        return WarehouseRefused(
-            f"Ozon does not know warehouse {answer.warehouse_id}, or it is not active ({said}). "
-            "Check its id against the list that `stocksync check` prints."
-        )
+        return unknown_warehouse(TITLE, answer.warehouse_id, said)
     return Postponed() if all(map(_is_cooldown, answer.errors)) else ItemRefused(said)
 
 

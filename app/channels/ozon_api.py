@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from app.channels.replies import Rejected, decode, decode_error, other_failure, quote
+from app.channels.replies import Rejected, decode, decode_error, other_failure, quote, slow_down
 from app.net import http
 from app.net.failures import AccountRefused, Failure, SlowDown, TryAgain
 from app.settings.channels import OzonSettings
@@ -78,11 +78,7 @@ def _failure(path: str, reply: http.Reply) -> Failure:
             f"Ozon has blocked {path} for some minutes ({said}).", wait_seconds=_OPEN_CIRCLE_SECONDS
         )
     if reply.status == 429 or "request rate limit" in text:
-        return SlowDown(
-            f"Ozon asked to slow down ({said}). "
-            "If another program uses this account, lower requests_per_minute.",
-            wait_seconds=reply.retry_after_seconds,
-        )
+        return slow_down(TITLE, said, reply.retry_after_seconds)
     if reply.status in (401, 403):
         return AccountRefused(f"Ozon refused the key ({said}). It may have expired. {_NEW_KEY}")
     return other_failure(TITLE, reply, said)

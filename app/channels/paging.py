@@ -48,6 +48,18 @@ class Walk(msgspec.Struct):
         return Page(items, msgspec.to_builtins(onward))
 
 
+def first_pages(read: Callable[[Cursor | None], Page[T]], *, pages: int) -> tuple[list[T], bool]:
+    """Their items, and whether that was all."""
+    items: list[T] = []
+    cursor = None
+    for _ in range(pages):
+        page = read(cursor)
+        items += page.items
+        if (cursor := page.next) is None:
+            break
+    return items, cursor is None
+
+
 def periods(start: datetime, end: datetime) -> Iterator[tuple[datetime, datetime]]:
     """Cuts a span into periods that one query takes, the latest first; always at least one."""
     while end - start > LONGEST_PERIOD:

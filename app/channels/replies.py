@@ -6,8 +6,8 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
-from app.channels.outcomes import ItemRefused, Outcome, Postponed, Suspected
-from app.net.failures import AccountRefused, Failure, TryAgain
+from app.channels.outcomes import ItemRefused, Outcome, Postponed, Suspected, WarehouseRefused
+from app.net.failures import AccountRefused, Failure, SlowDown, TryAgain
 from app.net.http import Reply
 from app.redaction import redact
 
@@ -53,6 +53,21 @@ def quote(*parts: str | None) -> str:
     text = redact(": ".join(dict.fromkeys(part for part in parts if part)))
     text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
+
+
+def slow_down(title: str, said: str, wait_seconds: float) -> SlowDown:
+    return SlowDown(
+        f"{title} asked to slow down ({said}). "
+        "If another program uses this account, lower requests_per_minute.",
+        wait_seconds=wait_seconds,
+    )
+
+
+def unknown_warehouse(title: str, id: int, said: str) -> WarehouseRefused:
+    return WarehouseRefused(
+        f"{title} does not know warehouse {id}, or it is not active ({said}). "
+        "Check its id against the list that `stocksync check` prints."
+    )
 
 
 def other_failure(title: str, reply: Reply, said: str, *, cost: int = 1) -> Failure:

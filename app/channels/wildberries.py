@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from app.channels.examination import try_reads
-from app.channels.outcomes import Accepted, Outcome, Postponed, WarehouseRefused
+from app.channels.outcomes import Accepted, Outcome, Postponed
 from app.channels.paging import Walk
 from app.channels.protocol import (
     Cursor,
@@ -21,7 +21,7 @@ from app.channels.protocol import (
     Warehouses,
     Written,
 )
-from app.channels.replies import Rejected, blame, decode, decode_error, quote
+from app.channels.replies import Rejected, blame, decode, decode_error, quote, unknown_warehouse
 from app.channels.wildberries_api import NEW_TOKEN, TITLE, Conflict, WildberriesApi
 from app.channels.wildberries_orders import read_orders
 from app.net.failures import TryAgain
@@ -192,11 +192,7 @@ def _refused(figures: Sequence[Figure], rejected: Rejected) -> Sequence[Outcome]
     count, said = len(figures), rejected.said
     match rejected.reply.status:
         case 404:
-            reason = (
-                f"Wildberries does not know warehouse {figures[0].warehouse} ({said}). "
-                "Check its id against the list that `stocksync check` prints."
-            )
-            return [WarehouseRefused(reason)] * count
+            return [unknown_warehouse(TITLE, figures[0].warehouse, said)] * count
         case 406 if "WarehouseStocksUpdateBlock" in said:
             return [Postponed(_MAINTENANCE_SECONDS)] * count
         case 409:

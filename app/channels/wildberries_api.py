@@ -1,15 +1,14 @@
 """One call to the Wildberries API, what its errors mean, and what a token says of itself."""
 
 import base64
-import re
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
-from app.channels.replies import Rejected, decode_error, other_failure, quote
+from app.channels.replies import Rejected, decode_error, other_failure, quote, slow_down
 from app.net import http
-from app.net.failures import AccountRefused, Failure, SlowDown
+from app.net.failures import AccountRefused, Failure
 from app.settings.channels import WildberriesSettings
 from app.settings.timers import Timers
 
@@ -106,11 +105,6 @@ def _failure(reply: http.Reply, cost: int) -> Failure:
         case 409 if decode_error(reply, list[Conflict]):
             return Rejected(f"Wildberries refused the request ({said}).", reply, said, cost=cost)
         case 429:
-            wait = reply.headers.get("X-Ratelimit-Retry", "").strip()
             # The wait that it names has the cost in it already.
-            return SlowDown(
-                f"Wildberries asked to slow down ({said}). "
-                "If another program uses this account, lower requests_per_minute.",
-                wait_seconds=float(wait) if re.fullmatch(r"\d{1,9}(\.\d+)?", wait) else 0,
-            )
+            return slow_down(TITLE, said, reply.seconds("X-Ratelimit-Retry") or 0)
     return other_failure(TITLE, reply, said, cost=cost)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from app.channels.examination import attempt, try_reads
-from app.channels.outcomes import Accepted, Outcome, WarehouseRefused
+from app.channels.outcomes import Accepted, Outcome
 from app.channels.paging import Walk
 from app.channels.protocol import (
     Cursor,
@@ -25,7 +25,7 @@ from app.channels.protocol import (
     Warehouses,
     Written,
 )
-from app.channels.replies import Rejected, blame
+from app.channels.replies import Rejected, blame, unknown_warehouse
 from app.channels.yandex_market_api import (
     NEW_KEY,
     TITLE,
@@ -126,7 +126,7 @@ class YandexMarket:
     def write(self, figures: Sequence[Figure], warehouses: Warehouses) -> Written:
         id = figures[0].warehouse
         if id not in warehouses:
-            return Written([_unknown_warehouse(id, "it is not in its list")] * len(figures))
+            return Written([unknown_warehouse(TITLE, id, "it is not in its list")] * len(figures))
         route = Route.of(warehouses[id])
         try:
             if route.campaign:
@@ -215,16 +215,9 @@ def _sku_item(figure: Figure) -> dict[str, Any]:
     return {"sku": figure.offer, "partnerWarehouseId": figure.warehouse, "count": figure.quantity}
 
 
-def _unknown_warehouse(id: int, said: str) -> WarehouseRefused:
-    return WarehouseRefused(
-        f"Yandex Market does not know warehouse {id} ({said}). "
-        "Check its id against the list that `stocksync check` prints."
-    )
-
-
 def _refused(figures: Sequence[Figure], rejected: Rejected) -> Sequence[Outcome]:
     if rejected.reply.status == 404:
-        return [_unknown_warehouse(figures[0].warehouse, rejected.said)] * len(figures)
+        return [unknown_warehouse(TITLE, figures[0].warehouse, rejected.said)] * len(figures)
     if rejected.reply.status not in (400, 413):
         raise rejected
     lists = (text.partition(f"{_NOT_FOUND}:")[2] for text in messages(rejected.reply))

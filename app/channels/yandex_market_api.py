@@ -5,9 +5,9 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from app.channels.replies import decode, decode_error, other_failure, quote
+from app.channels.replies import decode, decode_error, other_failure, quote, slow_down
 from app.net import http
-from app.net.failures import AccountRefused, Failure, SlowDown
+from app.net.failures import AccountRefused, Failure
 from app.settings.channels import YandexMarketSettings
 from app.settings.timers import Timers
 
@@ -114,9 +114,7 @@ def _failure(reply: http.Reply) -> Failure:
         case 420 | 429:
             now = reply.date("Date") or datetime.now(UTC)
             until = reply.date("X-RateLimit-Resource-Until") or now
-            return SlowDown(
-                f"Yandex Market asked to slow down ({said}). "
-                "If another program uses this account, lower requests_per_minute.",
-                wait_seconds=max((until - now).total_seconds(), reply.retry_after_seconds),
+            return slow_down(
+                TITLE, said, max((until - now).total_seconds(), reply.retry_after_seconds)
             )
     return other_failure(TITLE, reply, said)

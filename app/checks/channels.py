@@ -5,6 +5,7 @@ from copy import copy
 from datetime import UTC, datetime, timedelta
 
 from app.channels import open_channel
+from app.channels.paging import first_pages
 from app.channels.protocol import Channel, Finding, Lane, Warehouse, Warehouses
 from app.checks.findings import Findings
 from app.jobs.account import Account
@@ -49,14 +50,10 @@ def by_account(settings: Settings) -> dict[str, list[str]]:
 
 def list_warehouses(channel: Channel) -> Warehouses:
     """All of the account's. It is the first call made, so this is where a bad key shows."""
-    found: list[Warehouse] = []
-    cursor = None
-    for _ in range(_MOST_PAGES):
-        page = channel.warehouses(cursor)
-        found += page.items
-        if (cursor := page.next) is None:
-            return {warehouse.id: warehouse for warehouse in found}
-    raise TryAgain(f"{channel.title}'s list of warehouses does not come to an end.")
+    found, whole = first_pages(channel.warehouses, pages=_MOST_PAGES)
+    if not whole:
+        raise TryAgain(f"{channel.title}'s list of warehouses does not come to an end.")
+    return {warehouse.id: warehouse for warehouse in found}
 
 
 def judge_key(title: str, expires_at: datetime | None, warn_ahead: timedelta) -> Finding:

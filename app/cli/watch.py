@@ -1,6 +1,5 @@
 """`stocksync watch`. Its imports are late: a container's health check runs it all day."""
 
-import os
 import socket
 from contextlib import suppress
 
@@ -39,7 +38,7 @@ def _keep_watch() -> None:
     logs.configure()
     current()
     with signals.unwinding(), suppress(KeyboardInterrupt), servers.running(migrate=False):
-        Watchdog(processes if os.environ.get("STOCKSYNC_SUPERVISED") else None).run()
+        Watchdog(processes if processes.is_supervised() else None).run()
 
 
 def _check(program: str) -> None:

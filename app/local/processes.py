@@ -15,6 +15,11 @@ def folder() -> Path:
     return home() / "run"
 
 
+def is_supervised() -> bool:
+    """Whether this process is one of the programs, or a child of one."""
+    return bool(os.environ.get("STOCKSYNC_SUPERVISED"))
+
+
 def supervisor_pid_file() -> daemons.PidFile:
     return daemons.PidFile(folder() / "supervisor.pid")
 

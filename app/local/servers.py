@@ -5,14 +5,13 @@ starts the ones that are down; whoever can lock alone on the way out is the last
 """
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
 from app.errors import Problem
-from app.local import files, signals
+from app.local import files, processes, signals
 from app.local.postgres import Postgres
 from app.local.redis import Redis
 from app.local.server import Server
@@ -70,7 +69,7 @@ def running(*, migrate: bool = True) -> Iterator[None]:
     needed = servers.needed()
     with servers.in_use() if needed else nullcontext():
         # Under `run`, starting them is its job: a program is killed along with its children.
-        for server in [] if os.environ.get("STOCKSYNC_SUPERVISED") else needed:
+        for server in [] if processes.is_supervised() else needed:
             try:
                 server.start()
             except Problem as problem:

@@ -76,12 +76,15 @@ class Reply:
     @property
     def retry_after_seconds(self) -> float:
         """What Retry-After asks for, in seconds or as a date; 0 where it does not say."""
-        value = self.headers.get("Retry-After", "").strip()
-        if re.fullmatch(r"\d{1,9}(\.\d+)?", value):
-            return float(value)
+        if (seconds := self.seconds("Retry-After")) is not None:
+            return seconds
         if until := self.date("Retry-After"):
             return max(0, (until - (self.date("Date") or datetime.now(UTC))).total_seconds())
         return 0
+
+    def seconds(self, header: str) -> float | None:
+        value = self.headers.get(header, "").strip()
+        return float(value) if re.fullmatch(r"\d{1,9}(\.\d+)?", value) else None
 
     def date(self, header: str) -> datetime | None:
         try:

@@ -57,7 +57,7 @@ class Draft:
             raise WrongSettings(value_faults(error, model)) from None
 
     def keep_keys(self, table: Table) -> None:
-        """Call it once they have worked: a cabinet shows a key once, so Ctrl-C must not lose it."""
+        """Call it once they have worked: a key is shown only once, so Ctrl-C must not lose it."""
         for name, value in table.items():
             if isinstance(value, Key):
                 with signals.uninterrupted():

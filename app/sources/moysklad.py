@@ -12,6 +12,7 @@ import msgspec
 from app.settings.sources import Columns, MoySkladSource
 from app.settings.timers import Timers
 from app.sources.formats import Tally
+from app.sources.formats.collector import batched
 from app.sources.moysklad_api import Api, ReportTooLarge
 from app.sources.moysklad_catalogue import Catalogue, read_stores, up_to_date
 from app.sources.read import Cursor, Read
@@ -72,8 +73,7 @@ def _report(api: Api, catalogue: Catalogue) -> list[_OnHand | _Free]:
         return ask()
     except ReportTooLarge:
         # By goods and not by store, which would hide the reserves that are tied to no store.
-        ids = [*catalogue.skus, *catalogue.batches]
-        parts = (ids[at : at + _IDS_IN_A_FILTER] for at in range(0, len(ids), _IDS_IN_A_FILTER))
+        parts = batched([*catalogue.skus, *catalogue.batches], _IDS_IN_A_FILTER)
         return [line for part in parts for line in ask(filter=f"assortmentId={','.join(part)}")]
 
 

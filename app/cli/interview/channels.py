@@ -29,7 +29,7 @@ class _Marketplace(NamedTuple):
     name: str
     model: type[ChannelSettings]
     fields: dict[str, str]
-    """Each setting of its key, and what its cabinet calls it."""
+    """Each setting of its key, and what the seller's account calls it."""
     rights: str
 
 
@@ -150,9 +150,7 @@ class _Accounts:
         }
         has = f"The account's warehouses are: {', '.join(options.values())}."
         if not found:
-            raise Problem(
-                "The account has no warehouse of your own (FBS). Make one in its cabinet."
-            )
+            raise Problem("The account has no warehouse of your own (FBS). Make one there first.")
         if unknown := [id for id in ids if id not in found]:
             raise ConfigError(f"There is no warehouse {unknown[0]}. {has}")
         if not ids and self._ask.interactive:
