@@ -1,10 +1,8 @@
 """Tries the ways in which a failure is heard of."""
 
+from app.alerts import dead_man
 from app.alerts.destinations import Destination
 from app.channels.protocol import Finding
-from app.errors import Problem
-from app.net import http
-from app.net.failures import Failure
 from app.settings.timers import Timers
 
 _TESTS = {
@@ -19,10 +17,5 @@ def try_destination(destination: Destination, language: str) -> Finding:
 
 
 def try_dead_man(url: str, timers: Timers) -> Finding:
-    try:
-        status = http.request("GET", url, timers=timers).status
-    except Failure as failure:
-        raise Problem(f"The dead-man URL cannot be reached: {failure}") from None
-    if not 200 <= status < 300:
-        raise Problem(f"The dead-man URL answered HTTP {status}. Copy it again from its service.")
+    dead_man.ping(url, timers)
     return Finding("ok", "The dead-man URL took a ping.")

@@ -19,8 +19,6 @@ from app.redaction import redact
 from app.settings.loading import current_fault
 from app.settings.model import Settings
 
-__all__ = ["Condition", "Survey", "assess", "healthy", "shown", "summary"]
-
 PATIENCE_SECONDS = 5
 # Each check is shown what the earlier ones found, so a cause stands before its effects.
 _CHECKS = (programs, sources, channels, listings, notices, delays, letters)
@@ -43,6 +41,13 @@ def assess(settings: Settings, *, language: str = "en") -> list[Condition]:
 
 def healthy(conditions: list[Condition]) -> bool:
     return all(each.notice for each in conditions)
+
+
+def syncing_works(facts: Facts, found: list[Condition]) -> bool:
+    """Work is being done, the latest reads have succeeded, and no stock is at risk."""
+    scheduled = [job for job in facts.jobs if job.interval]
+    succeed = bool(scheduled) and all(job.succeeded_at and not job.error for job in scheduled)
+    return succeed and not facts.halted and not any(each.at_risk for each in found)
 
 
 def summary(conditions: list[Condition]) -> dict[str, object]:

@@ -9,9 +9,9 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from app.db.engine import DatabaseDown
-from app.health import conditions
+from app.health import backlog, conditions
 from app.health.checks.delays import head_age
-from app.health.facts import COUNTED_UP_TO, Facts
+from app.health.facts import Facts
 from app.health.kinds import Condition
 from app.settings.model import Settings
 
@@ -124,7 +124,16 @@ def _of_the_ledger(facts: Facts) -> Iterator[Metric]:
         "source",
         ((source.name, source.as_of) for source in sources),
     )
-    yield _gauge("listings", "Listings not yet confirmed.", "channel state", _backlogs(facts))
+    yield _gauge(
+        "listings",
+        "Listings not yet confirmed.",
+        "channel state",
+        (
+            (name, state, count.value)
+            for name in facts.settings.channels
+            for state, count in backlog.at_a_glance(facts, name)._asdict().items()
+        ),
+    )
     yield _gauge(
         "sell_out_waiting_since_timestamp_seconds",
         "Since when a warehouse's oldest sell-out has waited.",
@@ -145,14 +154,3 @@ def _of_the_ledger(facts: Facts) -> Iterator[Metric]:
     ):
         rows = ((row.channel, getattr(row, column)) for row in writes)
         yield _gauge(name, f"{meaning} in the last 5 minutes.", "channel", rows)
-
-
-def _backlogs(facts: Facts) -> Iterator[tuple[str, str, int]]:
-    """Past what is counted on the spot, the probe's latest count stands in."""
-    sampled = facts.sample.backlogs if facts.sample else {}
-    for name in facts.settings.channels:
-        for state, column in (("waiting",) * 2, ("sold_out",) * 2, ("parked", "refused")):
-            count = facts.total(name, column)
-            if count >= COUNTED_UP_TO:
-                count = max(count, sampled.get(name, {}).get(state, 0))
-            yield name, state, count

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 from app.alerts.wording import speaking
 from app.db import actions
 from app.db.engine import DatabaseDown, Record
-from app.health import conditions, samples
-from app.health.facts import COUNTED_UP_TO, Facts
+from app.health import backlog, conditions, samples
+from app.health.backlog import Count
+from app.health.facts import Facts
 from app.health.kinds import Condition
 from app.jobs.account import Account
 from app.ledger import access
@@ -29,12 +30,6 @@ class Flow(StrEnum):
     ONLY_DOWN = auto()  # Its orders cannot be read.
     SENDING = auto()
     IDLE = auto()
-
-
-class Count(NamedTuple):
-    value: int
-    precision: Literal["exact", "about", "at least"]
-    """Past what is counted on the spot, the probe's latest count stands in if it is higher."""
 
 
 @dataclass(frozen=True)
@@ -98,18 +93,11 @@ def overview(settings: Settings, *, language: str = "en", brief: bool = False) -
         try:
             with survey.reading() as facts:
                 found = conditions.shown(survey.found)
-                judged = Overview(facts.now, found, syncing_works(facts, survey.found))
+                judged = Overview(facts.now, found, conditions.syncing_works(facts, survey.found))
                 return judged if brief else _filled_in(judged, facts)
         except DatabaseDown as error:
             found = [conditions.database_down(error), *survey.found]
             return Overview(datetime.now(UTC), conditions.shown(found))
-
-
-def syncing_works(facts: Facts, found: list[Condition]) -> bool:
-    """Work is being done, the latest reads have succeeded, and no stock is at risk."""
-    scheduled = [job for job in facts.jobs if job.interval]
-    succeed = bool(scheduled) and all(job.succeeded_at and not job.error for job in scheduled)
-    return succeed and not facts.halted and not any(each.at_risk for each in found)
 
 
 def _filled_in(judged: Overview, facts: Facts) -> Overview:
@@ -141,7 +129,7 @@ def _filled_in(judged: Overview, facts: Facts) -> Overview:
 def _channel(facts: Facts, row: Record) -> Channel:
     db, name = facts.db, row.name
     account = Account(facts.settings, name)
-    waiting, sold_out, refused = backlog(facts, name)
+    waiting, sold_out, refused = backlog.at_a_glance(facts, name)
     return Channel(
         name,
         account.channel.title,
@@ -157,21 +145,6 @@ def _channel(facts: Facts, row: Record) -> Channel:
             "SELECT max(at) FROM writes WHERE channel = :name AND accepted > 0", name=name
         ),
     )
-
-
-def backlog(facts: Facts, channel: str) -> tuple[Count, Count, Count]:
-    """What waits, the sell-outs among it, and what is refused."""
-    sampled = facts.sample and facts.sample.backlogs.get(channel)
-
-    def count(column: str, state: str) -> Count:
-        total = facts.total(channel, column)
-        if all(getattr(each, column) < COUNTED_UP_TO for each in facts.live(channel)):
-            return Count(total, "exact")
-        if sampled and sampled[state] > total:
-            return Count(sampled[state], "about")
-        return Count(total, "at least")
-
-    return count("waiting", "waiting"), count("sold_out", "sold_out"), count("refused", "parked")
 
 
 def _flow(facts: Facts, channel: Record, waiting: int) -> Flow:

@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 
 from app.db.engine import Record, Transaction, transaction
-from app.health import queues
-from app.ledger.backlog import backlogs
+from app.health import backlog, queues
 from app.settings.model import Settings
 from app.stock import lag
 
@@ -19,7 +18,7 @@ def take(settings: Settings) -> bool:
             return False
     queued = sum(queue.length for queue in queues.measure(settings).values())
     with transaction() as db:
-        counts = backlogs(db)
+        counts = backlog.count_in_full(db)
         db.run(
             """
             WITH old AS (DELETE FROM samples WHERE at < now() - interval '1 day')
@@ -27,9 +26,9 @@ def take(settings: Settings) -> bool:
             ON CONFLICT DO NOTHING
             """,
             queued=queued,
-            waiting=sum(each.waiting for each in counts.values()),
-            sold_out=sum(each.sold_out for each in counts.values()),
-            backlogs=json.dumps(counts, default=vars),
+            waiting=sum(each["waiting"] for each in counts.values()),
+            sold_out=sum(each["sold_out"] for each in counts.values()),
+            backlogs=json.dumps(counts),
             advice=json.dumps(lag.advice(db, settings), default=vars),
         )
     return True

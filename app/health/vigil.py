@@ -10,17 +10,16 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from app.alerts import courier, destinations, mutes, outbox, sentry
+from app.alerts import courier, dead_man, destinations, mutes, outbox, sentry
 from app.alerts.wording import speaking
 from app.db.engine import DatabaseDown, Transaction, transaction
+from app.errors import Problem
 from app.health import conditions, digest
 from app.health.facts import Facts
 from app.health.kinds import Condition
 from app.health.roster import Roster
 from app.health.telling import Teller
-from app.net import http
 from app.net.background import in_background
-from app.net.failures import Failure
 from app.settings.model import Settings
 
 log = logging.getLogger(__name__)
@@ -50,14 +49,13 @@ def make_round(
             _note_interruption(db, settings, interrupted or survey.queues is None)
         with survey.reading() as facts:
             roster, halted, heads = facts.roster, facts.halted, _queue_heads(facts)
-            syncing = not halted and _reads_succeed(facts)
+            syncing = conditions.syncing_works(facts, survey.found)
         with transaction(conditions.PATIENCE_SECONDS) as db:
             muted = set(mutes.muted(db))
             opened = Teller(db, settings, muted, last).tell(survey.found)
             _note_work(db, halted, heads)
             _post_digest(db, settings, survey.found)
-            works = syncing and not any(each.at_risk for each in survey.found)
-            ping_due = works and (last or _claim_ping(db, settings))
+            ping_due = syncing and (last or _claim_ping(db, settings))
             awaited = outbox.awaiting(db)
     courier.set_off(settings, awaited)
     for each in opened:
@@ -161,11 +159,6 @@ def _note_work(db: Transaction, halted: bool, heads: dict[str, list[object]]) ->
     )
 
 
-def _reads_succeed(facts: Facts) -> bool:
-    scheduled = [job for job in facts.jobs if job.interval]
-    return bool(scheduled) and all(job.succeeded_at and not job.error for job in scheduled)
-
-
 def _post_digest(db: Transaction, settings: Settings, found: list[Condition]) -> None:
     now, posted_on = db.first("SELECT now(), digest_on FROM vigil")
     day = digest.latest_day(settings, now)
@@ -184,10 +177,8 @@ def _claim_ping(db: Transaction, settings: Settings) -> bool:
 
 
 def _ping(settings: Settings) -> None:
-    if not (url := settings.alerts.dead_man_url):
-        return
-    try:
-        if (status := http.request("GET", url, timers=settings.timers).status) >= 300:
-            log.warning("The dead-man URL answered HTTP %d. Check dead_man_url.", status)
-    except Failure as failure:
-        log.warning("The dead-man URL was not reached: %s", failure)
+    if url := settings.alerts.dead_man_url:
+        try:
+            dead_man.ping(url, settings.timers)
+        except Problem as problem:
+            log.warning("%s", problem)
