@@ -5,6 +5,7 @@ from collections.abc import Callable
 import click
 
 from app.cli.output import out, print_json, print_table
+from app.cli.user import user
 from app.db.engine import Record, Transaction, transaction
 from app.errors import Problem
 from app.health import dead_letters as letters
@@ -87,7 +88,10 @@ def drop(numbers: tuple[int, ...], every: bool) -> None:
 
 
 def _settle(
-    numbers: tuple[int, ...], every: bool, act: Callable[[Transaction, Record], None], done: str
+    numbers: tuple[int, ...],
+    every: bool,
+    act: Callable[[Transaction, Record, str], None],
+    done: str,
 ) -> None:
     if bool(numbers) == every:
         raise click.UsageError("Name the letters by id, or give --all.")
@@ -97,7 +101,7 @@ def _settle(
         for letter in chosen:
             if letter.closed_at:
                 raise Problem(f"Dead letter {letter.id} is closed already. Nothing was changed.")
-            act(db, letter)
+            act(db, letter, user())
     for letter in chosen:
         out.print(f"Dead letter {letter.id} {done}.")
     if not chosen:

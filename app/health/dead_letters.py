@@ -1,10 +1,10 @@
-"""What a person does with dead letters."""
+"""What a person does with dead letters. A retry or a drop is on record in `actions`."""
 
 from collections.abc import Sequence
 from typing import get_args
 
 from app.alerts import outbox
-from app.db import jobs
+from app.db import actions, jobs
 from app.db.engine import Record, Transaction
 from app.errors import Problem
 from app.net import gates
@@ -23,7 +23,7 @@ def find(db: Transaction, number: int) -> Record:
     raise Problem(f"There is no dead letter {number}. To see them: stocksync dead-letters list")
 
 
-def retry(db: Transaction, letter: Record) -> None:
+def retry(db: Transaction, letter: Record, who: str) -> None:
     """Closes it and has its work tried now. If that fails, there is a new letter."""
     if letter.task == outbox.TASK:
         outbox.revive(db, letter.subject)
@@ -32,15 +32,16 @@ def retry(db: Transaction, letter: Record) -> None:
     for kind in get_args(jobs.Kind):
         if (job := jobs.Job(kind, letter.subject)).task == letter.task:
             jobs.request(db, job)
-    _close(db, letter)
+    _close(db, letter, who, "retry")
 
 
-def drop(db: Transaction, letter: Record) -> None:
+def drop(db: Transaction, letter: Record, who: str) -> None:
     """Stock that waits is still sent; a message is given up."""
     if letter.task == outbox.TASK:
         outbox.discard_dead(db, letter.subject)
-    _close(db, letter)
+    _close(db, letter, who, "drop")
 
 
-def _close(db: Transaction, letter: Record) -> None:
+def _close(db: Transaction, letter: Record, who: str, verb: str) -> None:
     db.run("UPDATE dead_letters SET closed_at = now() WHERE id = :id", id=letter.id)
+    actions.record(db, who, f"dead-letters {verb} {letter.id}")

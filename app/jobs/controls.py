@@ -4,14 +4,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from difflib import get_close_matches
 
-from app.db import jobs
+from app.db import actions, jobs
 from app.db.engine import BULK_SECONDS, Transaction, transaction
 from app.db.jobs import Job
 from app.errors import ConfigError, Problem
 from app.ledger.locks import lock_for_planning
+from app.settings.faults import nearest
 from app.settings.model import Settings
+from app.settings.values import write_duration
 from app.stock import configuration, holds, intake, orders, reservations
 from app.stock.holds import Hold
 from app.stock.names import near_misses, resolve
@@ -51,7 +52,7 @@ def approve(settings: Settings, source: str | None = None, *, who: str) -> dict[
         with _acting(settings) as db:
             if rows := intake.approve(db, name):
                 reservations.settle(db, settings, name)
-                _record(db, who, f"approve {name} ({rows:,} rows)")
+                actions.record(db, who, f"approve {name} ({rows:,} rows)")
                 approved[name] = rows
     return approved
 
@@ -78,7 +79,7 @@ def hold(
         )
         items, unknown = _look_up(db, names, trusted=(names or ()) if unread else ())
         zeroed = holds.place(db, items, channel=channel, warehouse=warehouse, duration=duration)
-        _record(db, who, _command("hold", items, channel, warehouse, duration))
+        actions.record(db, who, _command("hold", items, channel, warehouse, duration))
         unwritten = db.column(
             """
             SELECT DISTINCT channel FROM warehouses JOIN channels ON channels.name = channel
@@ -120,7 +121,7 @@ def release(
         for source in settings.sources if released.orders else ():
             reservations.settle(db, settings, source)
         if released.holds or released.orders:
-            _record(db, who, _command("release", names, channel, warehouse))
+            actions.record(db, who, _command("release", names, channel, warehouse))
     return released
 
 
@@ -150,7 +151,7 @@ def is_attended() -> bool:
 def describe_unknown(unknown: Unknown) -> str:
     lines = [
         f'No source or channel knows "{name}".'
-        + (f" Did you mean {' or '.join(map(_quoted, near))}?" if near else "")
+        + (' Did you mean "{}"?'.format('" or "'.join(near)) if near else "")
         for name, near in list(unknown.items())[:_NAMES_SHOWN]
     ]
     if len(unknown) > _NAMES_SHOWN:
@@ -188,7 +189,7 @@ def _set_paused(settings: Settings, channel: str | None, who: str, *, paused: bo
             paused=paused,
         )
         for name in changed:
-            _record(db, who, f"{'pause' if paused else 'resume'} {name}")
+            actions.record(db, who, f"{'pause' if paused else 'resume'} {name}")
             if not paused:
                 # A channel is paused so that someone else can write to it.
                 jobs.request(db, Job("read_back", name))
@@ -241,8 +242,8 @@ def _chosen(kind: str, name: str | None, known: Collection[str]) -> list[str]:
         return sorted(known)
     if name in known:
         return [name]
-    nearest = "".join(f' Did you mean "{n}"?' for n in get_close_matches(name.lower(), known, 1))
-    raise ConfigError(f'There is no {kind} "{name}", only: {", ".join(sorted(known))}.{nearest}')
+    hint = f' Did you mean "{meant}"?' if (meant := nearest(name, known)) else ""
+    raise ConfigError(f'There is no {kind} "{name}", only: {", ".join(sorted(known))}.{hint}')
 
 
 def _command(
@@ -255,13 +256,6 @@ def _command(
     shown = ", ".join(list(names)[:_NAMES_SHOWN]) if names else "--all"
     if names and len(names) > _NAMES_SHOWN:
         shown += f" (+{len(names) - _NAMES_SHOWN:,})"
-    options = {"channel": channel, "warehouse": warehouse, "for": duration}
+    length = write_duration(duration) if duration else None
+    options = {"channel": channel, "warehouse": warehouse, "for": length}
     return " ".join([verb, shown, *(f"--{key} {value}" for key, value in options.items() if value)])
-
-
-def _quoted(name: str) -> str:
-    return f'"{name}"'
-
-
-def _record(db: Transaction, who: str, what: str) -> None:
-    db.run("INSERT INTO actions (who, what) VALUES (:who, :what)", who=who, what=what)

@@ -91,8 +91,7 @@ def retry() -> ResponseReturnValue:
     number = _number("letter", _LARGEST_ID) or abort(400)
     with transaction() as db:
         if not (letter := dead_letters.find(db, number)).closed_at:
-            dead_letters.retry(db, letter)
-            actions.record(db, _who(), f"dead-letters retry {number}")
+            dead_letters.retry(db, letter, _who())
     return _done(_("The letter is closed, and its work is tried again."), url_for("pages.letters"))
 
 

@@ -53,6 +53,7 @@ def test_another_message_whose_reply_was_lost_is_a_dead_letter_until_retried(wat
     (letter,) = json.loads(shop.cli("dead-letters", "list", "--json").stdout)
     assert "Stocktaking" in shop.cli("dead-letters", "show", letter["id"]).stdout
     assert shop.cli("dead-letters", "retry", letter["id"]).returncode == 0
+    assert shop.value("SELECT what FROM actions") == f"dead-letters retry {letter['id']}"
     assert watch.round() == ["Stocktaking at 18:00"]
     assert watch.found() == {}
 

@@ -30,6 +30,7 @@ def test_a_problem_that_keeps_coming_back_stays_one_message(watch):
 
 def test_a_muted_kind_is_told_when_the_mute_ends(watch, shop):
     assert shop.cli("mute", "beat_stalled", "--for", "2h").returncode == 0
+    assert shop.value("SELECT what FROM actions") == "mute beat_stalled --for 2h"
 
     assert stall(watch) == [] and "beat_stalled" in watch.found()
     assert len(watch.after(hours=2)) == 1

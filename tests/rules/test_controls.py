@@ -30,6 +30,7 @@ def test_a_hold_of_one_warehouse_ends_by_itself(shop, clock):
     open_shop(shop, {"MUG": 5}, ozon)
 
     command("hold", "--warehouse", 2, "--for", "2h")
+    assert shop.value("SELECT what FROM actions") == "hold --all --warehouse 2 --for 2h"
     for expected in (0, 5):
         clock.advance(minutes=70)
         shop.sweep()
