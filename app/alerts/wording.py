@@ -24,7 +24,7 @@ def speaking(language: str) -> Iterator[None]:
 def _(sentence: str, /, **fields: object) -> str:
     """A whole number gets its thousands marked, so pass an id as text."""
     translated = catalogue(DOMAIN, _language.get()).gettext(sentence)
-    return translated.format_map({name: _spelled(value) for name, value in fields.items()})
+    return translated.format_map({name: spelled(value) for name, value in fields.items()})
 
 
 def shortened(text: str, most: int = 400) -> str:
@@ -38,7 +38,8 @@ def some(names: Sequence[str], most: int = 3) -> str:
     return f"{shown}, …" if len(names) > most else shown
 
 
-def _spelled(value: object) -> object:
+def spelled(value: object) -> object:
+    """A duration or a whole number, as text in the language being spoken."""
     if isinstance(value, timedelta):
         return _duration(max(value.total_seconds(), 0))
     if isinstance(value, int):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 
+from app.alerts.wording import spelled
 from app.channels.protocol import Finding
 from app.db.engine import transaction
 from app.errors import Problem
@@ -25,12 +26,5 @@ def require_no_429(owners: list[str]) -> None:
             owners=owners,
         )
     if gate:
-        raise Problem(f"{gate.reason} It is left alone for {rounded(gate.wait)}; check again then.")
-
-
-def rounded(span: timedelta) -> str:
-    seconds = span.total_seconds()
-    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.0f} {unit}"
-    return f"{max(seconds, 1):.0f} s"
+        wait = spelled(max(gate.wait, timedelta(seconds=1)))
+        raise Problem(f"{gate.reason} It is left alone for {wait}; check again then.")

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+from app.alerts.wording import spelled
 from app.channels.protocol import Finding
-from app.checks.findings import Findings, rounded
+from app.checks.findings import Findings
 from app.db.jobs import Job
 from app.errors import Problem
 from app.net.lock import singleton
@@ -77,17 +78,17 @@ def judge(read: Read, config: SourceSettings) -> Findings:
 
 def _age(read: Read, config: FileSource) -> Finding:
     age = datetime.now(UTC) - read.as_of
-    old = f"The export is {rounded(age)} old"
+    old = f"The export is {spelled(age)} old"
     if age > config.max_age:
         return Finding(
             "error",
-            f"{old}, past max_age ({rounded(config.max_age)}), so no figure will rise. "
+            f"{old}, past max_age ({spelled(config.max_age)}), so no figure will rise. "
             "Export it again, or raise max_age.",
         )
     if age > config.alert_after:
         return Finding(
             "warning",
-            f"{old}, past alert_after ({rounded(config.alert_after)}), which raises an alert. "
+            f"{old}, past alert_after ({spelled(config.alert_after)}), which raises an alert. "
             "Export it more often, or raise alert_after.",
         )
     return Finding("ok", f"{old}.")

@@ -1,10 +1,11 @@
 """`stocksync explain`."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 
 import click
 
+from app.alerts.wording import spelled
 from app.cli.output import out, print_json
 from app.cli.phrases import describe_hold, when
 from app.db.engine import transaction
@@ -95,7 +96,7 @@ def _paragraphs(found: Explanation, zone: tzinfo) -> Iterator[tuple[str, list[tu
 
 
 def _stock(row: Stock, now: datetime, zone: tzinfo) -> str:
-    age = timedelta(seconds=max(round((now - row.as_of).total_seconds()), 0))
+    age = spelled(now - row.as_of)
     where = f' in "{row.warehouse}"' if row.warehouse else ""
     notes = [f"{_figure(row.quantity)}{where}, as of {when(row.as_of, zone)} ({age} ago)"]
     notes += ["no longer listed"] if row.missing else []

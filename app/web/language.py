@@ -43,6 +43,6 @@ def spelled(value: object) -> str:
             return value.strftime(_("%Y-%m-%d"))
         case int() | timedelta():
             with wording.speaking(language()):
-                return wording._("{count}", count=value).replace(" ", "\u00a0")
+                return str(wording.spelled(value)).replace(" ", "\u00a0")
         case _:
             return str(value)

@@ -1,11 +1,11 @@
 """What several checks say alike."""
 
-from app.alerts.wording import _
+from app.alerts.wording import _, spelled
 from app.health.facts import COUNTED_UP_TO, Facts
 
 
 def counted(count: int) -> str:
-    return _("{count}", count=count) + ("+" if count >= COUNTED_UP_TO else "")
+    return f"{spelled(count)}{'+' if count >= COUNTED_UP_TO else ''}"
 
 
 def step(lane: str) -> str:
