@@ -133,7 +133,7 @@ def _check_failing(error: Exception) -> Condition:
     cause = shortened(redact(f"{type(error).__name__}: {error}"))
     message = lines(
         _("The watchdog cannot judge health: {error}", error=cause),
-        _("Syncing may be going on, but nothing would tell if it stopped."),
+        _("Syncing may be going on, but no alert would come if it stopped."),
         _("The watchdog's log has the trace. To see what still answers: stocksync check"),
     )
     return Condition("check_failing", "", message, at_risk=True)

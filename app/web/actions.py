@@ -43,7 +43,7 @@ def pause() -> ResponseReturnValue:
 @routes.post("/resume")
 def resume() -> ResponseReturnValue:
     controls.resume(g.settings, channel := request.form["channel"], who=_who())
-    return _done(_('Channel "{name}" is written to again.', name=channel))
+    return _done(_('Channel "{name}" is resumed.', name=channel))
 
 
 @routes.post("/approve")
@@ -64,7 +64,9 @@ def hold() -> ResponseReturnValue:
     )
     if held.unwritten:
         names = ", ".join(held.unwritten)
-        flash(_("No zero is sent to what is paused or observed: {names}", names=names))
+        flash(
+            _("No zero is sent to channels that are paused or only observed: {names}", names=names)
+        )
     return _done(_("Listings going to zero: {count}.", count=held.zeroed), _page_of(name))
 
 
@@ -80,7 +82,7 @@ def release() -> ResponseReturnValue:
         who=_who(),
     )
     if order is not None:
-        return _done(_("The order keeps no stock now."), url_for("pages.items"))
+        return _done(_("The order is no longer subtracted from stock."), url_for("pages.items"))
     if released.remaining:
         flash(_("Another hold still covers it."))
     return _done(_("Holds ended: {count}.", count=released.holds), _page_of(name))

@@ -18,7 +18,7 @@ def heading(topic: Topic) -> Heading:
     return {
         Topic.REFUSED: Heading(
             _("Refused by a marketplace"),
-            _("Their stock is not updated. Each is tried again by itself, and when it changes."),
+            _("Their stock is not updated. Each is retried now and then, and when it changes."),
         ),
         Topic.UNLISTED: Heading(
             _("SKUs with no offer"),
@@ -38,7 +38,7 @@ def heading(topic: Topic) -> Heading:
         ),
         Topic.DIFFERENCES: Heading(
             _("Changed by someone else"),
-            _("A marketplace showed another figure than was written. Look for a second program."),
+            _("A marketplace showed a figure that we did not send. Is another program writing?"),
         ),
         Topic.OBSERVED: Heading(
             _("Observed differences"),
@@ -54,7 +54,7 @@ def heading(topic: Topic) -> Heading:
         ),
         Topic.HOLDS: Heading(_("Taken off sale"), _("They stay at zero until the hold ends.")),
         Topic.ORDERS: Heading(
-            _("Orders that keep stock"),
+            _("Stuck orders"),
             _("Their units stay off sale. Close each on the marketplace, or free it here."),
         ),
         Topic.REMOVED: Heading(
@@ -138,7 +138,7 @@ def _meanings(spoken: str) -> dict[str | bool, str]:
         "zeroed": _("set to zero"),
         "unexplained": _("showed less, and orders are not read"),
         "emptied": _("vanished or went to zero"),
-        "surge": _("leapt up"),
+        "surge": _("rose sharply"),
         "shortage": _("cancelled for lack of stock"),
         "long_open": _("open for over a week"),
         "unknown_status": _("unknown status"),

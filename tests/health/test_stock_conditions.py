@@ -119,7 +119,7 @@ def test_a_guard_names_its_rows_and_the_command(watch, shop, wms, ozon):
     wms.remove(*skus(30))
 
     (alarm,) = watch.after(seconds=1)
-    assert "vanished or zeroed rows: 30" in alarm and "stocksync approve" in alarm
+    assert "rows vanished or went to zero: 30" in alarm and "stocksync approve" in alarm
 
 
 def test_an_export_that_stops_is_an_alarm_and_spoils_a_sync_once_stale(watch, shop):
@@ -177,7 +177,7 @@ def test_a_sell_out_that_does_not_move_is_an_alarm(watch, shop, wms):
     shop.sync()
 
     (alarm,) = watch.after(seconds=0, syncing=False)
-    assert 'A sell-out has waited 3 min for channel "ozon"' in alarm
+    assert 'A sold-out item has waited 3 min to be set to zero on channel "ozon"' in alarm
 
 
 def test_sell_outs_that_wait_their_turn_at_the_limit_are_no_alarm(watch, shop, wms, ozon):

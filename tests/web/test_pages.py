@@ -90,7 +90,7 @@ def test_a_sku_is_explained_and_a_near_one_suggested(shop, ozon, read, at_work):
     assert re.search(r"Last writes \S+ · accepted 2 \S+ · accepted 5", words)
     assert "Not shipped yet." in words
     assert "look alike. MUG" in read("/sku", name="Мug")
-    assert "Names that begin so PLATE" in read("/sku", name="pl")
+    assert "Names that start this way PLATE" in read("/sku", name="pl")
 
 
 def test_refusals_are_grouped_by_reason_each_with_its_mend(shop, wms, ozon, read, at_work):

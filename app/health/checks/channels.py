@@ -52,7 +52,7 @@ def _consequences(facts: Facts, name: str, troubles: list[Trouble]) -> str:
     lanes = {each.lane for each in troubles}
     return lines(
         _("Its stock is not being updated.") if "write" in lanes else None,
-        _("Its new orders are not seen, so nothing is raised there.")
+        _("Its new orders are not seen, so its stock can only be lowered.")
         if "orders" in lanes
         else None,
         _("New offers are not picked up.") if "catalogue" in lanes else None,
@@ -87,7 +87,7 @@ def _outage(facts: Facts, name: str, troubles: list[Trouble]) -> Iterator[Condit
             _consequences(facts, name, troubles),
             _("Mend the key or the account, then run: stocksync check")
             if refusal
-            else _("It is tried again by itself. To try it now: stocksync check"),
+            else _("It is retried automatically. To try it now: stocksync check"),
         ),
         at_risk=any(each.vital for each in lasting),
         spoils_sync=True,
@@ -114,7 +114,10 @@ def _throttled(facts: Facts, name: str, troubles: list[Trouble]) -> Iterator[Con
                 error=shortened(troubles[0].error),
             ),
             _consequences(facts, name, troubles),
-            _("The next try is in {time}. To follow: stocksync status", time=until - facts.now),
+            _(
+                "The next try is in {time}. For the latest: stocksync status",
+                time=until - facts.now,
+            ),
         )
         long = any(t.vital and until - t.since > facts.limits.sell_out_waiting for t in troubles)
         yield Condition("throttled", name, message, at_risk=long, spoils_sync=True)
@@ -186,7 +189,7 @@ def _faulty(facts: Facts, warehouse: Record) -> Iterator[Condition]:
                 id=str(warehouse.id),
                 error=shortened("; ".join(faults), 800),
             ),
-            _("Its stock is not kept in sync. Other warehouses go on.")
+            _("Its stock is not kept in sync. Other warehouses are not affected.")
             if at_risk
             else _("Syncing goes on as before."),
             _("Mend it in the config or the seller's account, then run: stocksync check"),

@@ -48,7 +48,7 @@ def _late_jobs(facts: Facts) -> Iterator[Condition]:
                 f"{job.name}/{job.kind}",
                 lines(
                     _("A task has been going on for {time}: {task}", time=taken, task=title),
-                    _("Until it ends, what it would bring is not known."),
+                    _("There is no fresh data from it until it ends."),
                     _("Check that service and this machine's load: stocksync check"),
                 ),
                 at_risk=bool(job.interval) and taken > patience,
@@ -111,7 +111,7 @@ def _long_queues(facts: Facts) -> Iterator[Condition]:
             lines(
                 *findings,
                 _("Changes may reach the marketplaces late."),
-                _("Check this machine's load, or add a worker. To follow: stocksync status"),
+                _("Check this machine's load, or add a worker. For the latest: stocksync status"),
             ),
             pending=facts.age(facts.workers_since) < limits.silence,
             folded=facts.halted,
@@ -137,7 +137,11 @@ def _late_writes(facts: Facts, name: str, *, folded: bool) -> Iterator[Condition
     waited = _longest(facts, [each.sold_out_since for each in places])
     # Fresh sell-outs that pass an old one by are no sign that its turn is coming.
     if waited > limit and not _wrote(facts, name, limit, sell_out_after=limit / 4):
-        headline = _('A sell-out has waited {time} for channel "{name}".', time=waited, name=name)
+        headline = _(
+            'A sold-out item has waited {time} to be set to zero on channel "{name}".',
+            time=waited,
+            name=name,
+        )
         message = lines(
             headline, _("It may still be on sale there."), phrases.backlog(facts, name), mend
         )

@@ -23,7 +23,7 @@ def check(facts: Facts, found: list[Condition]) -> Iterator[Condition]:
 def _meaning(sold_out: int) -> str:
     if sold_out:
         return _("Sold out, but perhaps still on sale: {count}", count=counted(sold_out))
-    return _("They keep their old figures. The other items go on.")
+    return _("They keep their old figures. Other items are not affected.")
 
 
 def _refused(facts: Facts, name: str) -> Iterator[Condition]:
@@ -44,7 +44,7 @@ def _refused(facts: Facts, name: str) -> Iterator[Condition]:
         "items_refused",
         name,
         lines(
-            _('Channel "{name}" refuses the stock of items: {n}', name=name, n=counted(count)),
+            _('Channel "{name}" refuses to update some items: {n}', name=name, n=counted(count)),
             *(f"{some(each.items)}: {shortened(each.refusal, 300)}" for each in reasons),
             _meaning(sold_out),
             _("Mend them in the seller's account. To list them: stocksync report"),
@@ -126,7 +126,7 @@ def _ambiguous(facts: Facts, name: str) -> Iterator[Condition]:
     if count:
         message = lines(
             _(
-                'Offers of channel "{name}" that fit no one SKU: {count}',
+                'Offers of channel "{name}" that cannot be matched to a single SKU: {count}',
                 name=name,
                 count=counted(count),
             ),

@@ -24,7 +24,7 @@ def _paused(facts: Facts) -> Iterator[Condition]:
                 _('Channel "{name}" is paused.', name=name),
                 _("Its stock is not being updated."),
                 phrases.backlog(facts, name),
-                _("To go on: stocksync resume {name}", name=name),
+                _("To resume: stocksync resume {name}", name=name),
             )
             yield Condition("paused", name, message, notice=True)
 
@@ -117,7 +117,7 @@ def _differences(facts: Facts) -> Iterator[Condition]:
                 count=phrases.counted(group.listings),
                 offers=some(group.offers),
             ),
-            _("They are being put back. A person or another program may be editing stock."),
+            _("They are being corrected. A person or another program may be editing stock."),
             _("To list them: stocksync report"),
         )
         yield Condition("differences", group.channel, message, notice=True, news_at=group.at)
@@ -127,25 +127,27 @@ def _advice(facts: Facts) -> Iterator[Condition]:
     for advice in facts.sample.advice if facts.sample else ():
         headlines = {
             "unmatched": _(
-                'Source "{source}" had not fallen in time for {orders} of {out_of} orders, '
-                "so sold units can go back on sale.",
+                'Source "{source}" did not lower its stock in time for {orders} of {out_of} '
+                "orders, so sold units can go back on sale.",
                 **advice,
             ),
             "falls_when_ordered": _(
-                'Source "{source}" fell as soon as {orders} of {out_of} orders were made, '
+                'Source "{source}" lowered its stock at once for {orders} of {out_of} orders, '
                 "so they are subtracted twice.",
                 **advice,
             ),
             "matched_early": _(
-                'Source "{source}" fell long before order_lag ended for {orders} of {out_of} '
-                "orders, so stock is kept off sale for nothing.",
+                'Source "{source}" lowered its stock long before order_lag ended for {orders} '
+                "of {out_of} orders, so goods are kept off sale needlessly.",
                 **advice,
             ),
         }
         mend = (
             _('Set {setting} = "{value}" under [sources.{source}], then: stocksync check', **advice)
             if advice["value"]
-            else _("See that shipments are booked in it. For one sum: stocksync explain SKU")
+            else _(
+                "Check that shipments are booked there. To trace one item: stocksync explain SKU"
+            )
         )
         message = lines(headlines[advice["code"]], mend)
         yield Condition("advice", advice["source"], message, notice=True)

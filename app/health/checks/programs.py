@@ -51,7 +51,7 @@ def _stalled_workers(facts: Facts) -> Iterator[Condition]:
             _("The other workers go on syncing.")
             if lively
             else _("No stock is being synced, so the marketplaces may sell what has run out."),
-            _("Under `run` and compose it is restarted by itself. To follow: stocksync status"),
+            _("`stocksync run` and Compose restart it. For the latest: stocksync status"),
             _("If it is gone for good: stocksync watch --forget {name}", name=stalled[0].name),
         ),
         at_risk=not lively,
@@ -70,7 +70,7 @@ def _beat(facts: Facts) -> Iterator[Condition]:
             lines(
                 _("Beat, the scheduler, is not ticking."),
                 _("No stock is being synced, so the marketplaces may sell what has run out."),
-                _("`run` and compose restart it. Otherwise: celery -A app beat"),
+                _("`stocksync run` and Compose restart it. Otherwise, run: celery -A app beat"),
             ),
             at_risk=True,
             pending=_excused(facts, silence),
@@ -92,7 +92,7 @@ def _watchdog(facts: Facts) -> Iterator[Condition]:
                 lines(
                     _("The watchdog has been silent for {time}.", time=silence),
                     _("Syncing goes on, but a stall of the workers would go unreported."),
-                    _("`run` and compose restart it. Otherwise: stocksync watch"),
+                    _("`stocksync run` and Compose restart it. Otherwise, run: stocksync watch"),
                 ),
                 pending=_excused(facts, silence),
                 folded=facts.halted,
@@ -129,7 +129,7 @@ def _crashes(facts: Facts) -> Iterator[Condition]:
         "",
         lines(
             *deaths,
-            _("Its work is done again, and nothing is lost."),
+            _("Its work is being redone, and nothing is lost."),
             _("If it happens again, check the machine's memory and the logs: stocksync status"),
         ),
         notice=True,

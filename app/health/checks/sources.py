@@ -32,9 +32,9 @@ def _failing(facts: Facts, job: Record) -> Iterator[Condition]:
         job.name,
         lines(
             _('Source "{name}" cannot be read: {error}', name=job.name, error=error),
-            _("The last good figures stand, less orders; what sells out elsewhere stays on sale."),
+            _out_of_date(),
             letters,
-            _("It is tried again by itself. To try it now: stocksync check"),
+            _("It is retried automatically. To try it now: stocksync check"),
         ),
         at_risk=bool(closed) or not blip,
         spoils_sync=True,
@@ -60,13 +60,22 @@ def _stale(facts: Facts, source: Record, job: Record) -> Iterator[Condition]:
                 name=source.name,
                 time=facts.age(source.as_of),
             ),
-            _("The last good figures stand, less orders; what sells out elsewhere stays on sale."),
-            _("It is past max_age, so no figure rises.") if source.stale else None,
-            _("See that the export is renewed, then run: stocksync sync"),
+            _out_of_date(),
+            _("The export is older than max_age, so stock can only be lowered.")
+            if source.stale
+            else None,
+            _("Check that the export is being made, then run: stocksync sync"),
         ),
         at_risk=True,
         spoils_sync=source.stale,
         folded=bool(job.error),
+    )
+
+
+def _out_of_date() -> str:
+    return _(
+        "Stock stays as it was last read, less marketplace orders. Other sales go "
+        "unseen, so what has run out may still be on sale."
     )
 
 
@@ -86,16 +95,16 @@ def _guarded(facts: Facts, name: str) -> Iterator[Condition]:
     for each in guards:
         fields = {"name": name, "count": phrases.counted(each.rows), "skus": some(each.skus)}
         findings.append(
-            _('Source "{name}": a guard holds vanished or zeroed rows: {count} ({skus})', **fields)
+            _('Source "{name}": too many rows vanished or went to zero: {count} ({skus})', **fields)
             if each.guard == "emptied"
-            else _('Source "{name}": a guard holds rows that leapt up: {count} ({skus})', **fields)
+            else _('Source "{name}": too many rows rose sharply: {count} ({skus})', **fields)
         )
     yield Condition(
         "guard",
         name,
         lines(
             *findings,
-            _("That looks like a broken export, so they keep their old figures, less orders."),
+            _("That looks like a broken export, so a guard keeps their old figures, less orders."),
             _("Mend the export or, if it is right, run: stocksync approve"),
         ),
         at_risk=any(each.guard == "emptied" for each in guards),
