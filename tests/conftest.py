@@ -10,6 +10,8 @@ from tests.support.clock import Clock
 from tests.support.databases import Databases
 from tests.support.machine import end_everything_in
 from tests.support.shop import Shop
+from tests.support.stub import serving
+from tests.support.watching import watched
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -79,3 +81,14 @@ def shop(tmp_path, monkeypatch, sandbox, database_url, redis_url):
 def ozon(shop, sandbox):
     """The shop's channel "ozon", with its limits and cooldown lifted."""
     return shop.connect("ozon", sandbox.ozon(requests_per_minute=None, item_cooldown=0))
+
+
+@pytest.fixture
+def watch(shop, ozon, clock):
+    return watched(shop, ozon, clock)
+
+
+@pytest.fixture
+def stub():
+    with serving() as server:
+        yield server

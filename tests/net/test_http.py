@@ -33,12 +33,6 @@ def failure(url, method="GET", **options):
     return raised.value
 
 
-@pytest.fixture
-def stub():
-    with serving() as server:
-        yield server
-
-
 @contextmanager
 def raw_server(talk):
     """Hands its first connection to `talk`, and yields its port."""

@@ -6,7 +6,8 @@ from app.db.jobs import Job
 from app.db.tables import metadata
 from app.jobs import dispatch
 from app.sandbox.orders import BUYER_ADDRESS, BUYER_NAME, BUYER_PHONE
-from tests.support.trade import command, connect, open_shop, reported, waits
+from tests.support.commands import command
+from tests.support.trade import connect, open_shop, reported, waits
 
 
 @pytest.mark.parametrize("cancel_returns_unit", [True, False])

@@ -1,7 +1,8 @@
 import pytest
 
+from tests.support.commands import command
 from tests.support.shop import skus
-from tests.support.trade import command, connect, day, open_shop, reported, set_rules, waits
+from tests.support.trade import connect, day, open_shop, reported, set_rules, waits
 
 
 def differences():

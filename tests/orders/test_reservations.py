@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.trade import command, connect, day, explained, open_shop
+from tests.support.commands import command
+from tests.support.trade import connect, day, explained, open_shop
 
 
 @pytest.fixture

@@ -4,8 +4,9 @@ import pytest
 
 from app.errors import Problem
 from app.stock import holds
+from tests.support.commands import command
 from tests.support.shop import skus
-from tests.support.trade import command, connect, open_shop, reported, set_rules, waits
+from tests.support.trade import connect, open_shop, reported, set_rules, waits
 
 
 def test_a_held_sku_and_its_kits_stay_at_zero_until_released(shop, wms, ozon):

@@ -1,10 +1,8 @@
 import os
 
 import pytest
-from click.testing import CliRunner
 
-from app.cli import stocksync
-from app.errors import Problem
+from tests.support import commands
 
 
 @pytest.fixture(autouse=True)
@@ -19,20 +17,7 @@ def no_real_keys(monkeypatch):
 
 @pytest.fixture
 def command(shop, monkeypatch):
-    """Runs a command in this process, which saves a second each time. `typed` are its answers."""
+    """Runs a command in the shop's folder, leaving this process's logging as it is."""
     monkeypatch.chdir(shop.folder)
     monkeypatch.setattr("app.logs.configure", lambda level: None)
-    monkeypatch.setenv("COLUMNS", "1000")
-
-    def run(*arguments, typed=()):
-        lines = "".join(f"{line}\n" for line in typed)
-        result = CliRunner().invoke(stocksync, list(map(str, arguments)), input=lines)
-        said, code = result.output, result.exit_code
-        if isinstance(result.exception, Problem):
-            said, code = said + str(result.exception), result.exception.exit_code
-        elif result.exception and not isinstance(result.exception, SystemExit):
-            raise result.exception
-        print(said)
-        return code, said
-
-    return run
+    return commands.command

@@ -8,7 +8,6 @@ from pydantic import TypeAdapter
 from app.settings.sources import SourceSettings
 from app.settings.timers import Timers
 from app.sources import folder, read_source
-from tests.support.stub import serving
 
 SETTINGS = TypeAdapter(SourceSettings)
 
@@ -42,9 +41,3 @@ class Source:
 def source(tmp_path, monkeypatch):
     monkeypatch.setattr(folder, "QUIET_SECONDS", 0.05)
     return lambda **table: Source(SETTINGS.validate_python(table, context={"folder": tmp_path}))
-
-
-@pytest.fixture
-def stub():
-    with serving() as server:
-        yield server

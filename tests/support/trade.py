@@ -1,23 +1,13 @@
 """Shorthands for tests of orders and rules."""
 
 from datetime import datetime, time, timedelta
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from click.testing import CliRunner
-
-from app.cli import stocksync
 from app.db.engine import transaction
-from app.errors import Problem
 from app.stock import explain, report
 from app.stock.topics import Topic
 
 MOSCOW = ZoneInfo("Europe/Moscow")
-
-
-class Ran(NamedTuple):
-    exit_code: int
-    output: str
 
 
 def connect(shop, name, kind="ozon", *, warehouses=None, **options):
@@ -46,16 +36,6 @@ def day(number, hour, minute=0):
 
 
 _TODAY = datetime.now(MOSCOW).date()
-
-
-def command(*arguments):
-    """Run a command in this process."""
-    result = CliRunner().invoke(stocksync, list(map(str, arguments)), env={"COLUMNS": "200"})
-    if isinstance(result.exception, Problem):
-        return Ran(result.exception.exit_code, f"{result.output}{result.exception}")
-    if not isinstance(result.exception, SystemExit | None):
-        raise result.exception
-    return Ran(result.exit_code, result.output)
 
 
 def reported(topic):
