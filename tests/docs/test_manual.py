@@ -80,7 +80,9 @@ def test_a_config_sample_loads(sample):
     source = {"kind": "file"} if "path" in loose else {"kind": "http", "url": "http://127.0.0.1"}
     warehouses = [{"id": 1, "source": "wms"}]
     ozon = {"kind": "ozon", "client_id": "1", "api_key": "k", "warehouses": warehouses}
-    given["sources"] = {"wms": source | loose, **given.get("sources", {})}
+    sources = given.setdefault("sources", {})
+    if "kind" not in sources.get("wms", {}):
+        sources["wms"] = source | loose | sources.get("wms", {})
     channels = given.setdefault("channels", {})
     channels["ozon"] = ozon | channels.get("ozon", {})
 
