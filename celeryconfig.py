@@ -63,7 +63,8 @@ task_publish_retry = False  # With retries, publishing to a silent Redis blocks 
 redis_socket_timeout = redis_socket_connect_timeout = 5
 redis_socket_keepalive = redis_retry_on_timeout = True
 redis_backend_health_check_interval = 5
-result_backend_transport_options = {"retry_policy": {"max_retries": 2}}
+# With retries, a push that has done its work waits on a silent Redis until its time limit.
+result_backend_transport_options = {"retry_policy": {"max_retries": 0}}
 
 # Results serve chords alone: the record of a run is in PostgreSQL.
 task_ignore_result = True

@@ -8,6 +8,8 @@ import traceback
 from typing import Any
 
 import celery
+from celery.exceptions import ChordError
+from redis import RedisError
 
 from app import logs
 from app.db.engine import DatabaseDown
@@ -56,6 +58,11 @@ class Task(celery.Task):  # type: ignore[type-arg]
 
 def _backoff_seconds(first_seconds: float, retries: int) -> float:
     return first_seconds * (1 << retries) * random.uniform(0.75, 1.25)
+
+
+def is_own_failure(error: BaseException) -> bool:
+    """Not a chord's echo of its subtask's, nor an outage of Redis as the result was stored."""
+    return not isinstance(error, ChordError | RedisError)
 
 
 def describe(task: str, args: Any, kwargs: Any) -> dict[str, Any]:

@@ -4,10 +4,9 @@ from collections import deque
 from typing import Any
 
 from celery import signals
-from celery.exceptions import ChordError
 
 from app.alerts import sentry
-from tasks.base import describe
+from tasks.base import describe, is_own_failure
 
 # Celery signals a hard time limit twice, and a task's last crash is a failure as well.
 _reported: deque[str] = deque(maxlen=100)
@@ -23,7 +22,7 @@ def report(task: str, task_id: str, args: Any, kwargs: Any, error: BaseException
 def task_failed(
     sender: Any, task_id: str, exception: BaseException, args: Any, kwargs: Any, **_: Any
 ) -> None:
-    if not isinstance(exception, ChordError):  # The subtask that failed has been reported.
+    if is_own_failure(exception):
         report(sender.name, task_id, args, kwargs, exception)
 
 

@@ -4,12 +4,11 @@ import logging
 from typing import Any
 
 from celery import signals
-from celery.exceptions import ChordError
 
 from app.db import dead_letters
 from app.db.engine import DatabaseDown, transaction
 from app.errors import Problem
-from tasks.base import subject
+from tasks.base import is_own_failure, subject
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +17,7 @@ log = logging.getLogger(__name__)
 def task_failed(
     sender: Any, task_id: str, exception: BaseException, args: Any, einfo: Any, **_: Any
 ) -> None:
-    if not isinstance(exception, ChordError):  # The subtask that failed has its own letter.
+    if is_own_failure(exception):
         _bury(sender.name, subject(args), task_id, exception, trace=str(einfo))
 
 

@@ -30,11 +30,14 @@ def record(
 
 
 def close_unrepeated(db: Transaction, tasks: Sequence[str], quiet_for: timedelta) -> None:
-    """For tasks that run all the time: one that has stopped failing has succeeded since."""
+    """Of those that have stopped failing: these tasks, and a push with nothing left to send."""
     db.run(
         """
         UPDATE dead_letters SET closed_at = now()
-        WHERE task = ANY(:tasks) AND closed_at IS NULL AND last_at < now() - :quiet_for
+        WHERE closed_at IS NULL AND last_at < now() - :quiet_for AND (
+            task = ANY(:tasks) OR task = 'tasks.push'
+            AND NOT EXISTS (SELECT FROM listings WHERE channel = subject AND urgency IS NOT NULL)
+        )
         """,
         tasks=list(tasks),
         quiet_for=quiet_for,

@@ -25,17 +25,22 @@ def test_units_that_a_cancelled_order_put_back_are_not_told_as_somebodys_edit(sh
     assert "not as written: 1 (CUP)" in message
 
 
-def test_the_dead_letter_of_a_routine_task_closes_once_it_has_stopped_failing(shop, clock):
-    shop.connect("ozon", shop.sandbox.ozon())
+def test_a_dead_letter_closes_once_no_work_of_its_task_is_left_undone(shop, ozon, wms, clock):
+    shop.stock_up({"MUG": 5}, ozon)
+    shop.cycle()
+    wms.set("MUG", 4)
+    shop.sync()
     with transaction() as db:
-        for task in ("tasks.dispatch", "tasks.push"):
-            dead_letters.record(db, task=task, subject="", task_id="1", error=OSError(), trace="")
+        for task, subject in [("dispatch", ""), ("push", "ozon"), ("push", "removed")]:
+            dead_letters.record(
+                db, task=f"tasks.{task}", subject=subject, task_id="1", error=OSError(), trace=""
+            )
 
     def open_after(**duration):
         clock.advance(**duration)
         shop.sweep()
-        letters = shop.rows("SELECT task FROM dead_letters WHERE closed_at IS NULL ORDER BY id")
-        return [each.task for each in letters]
+        letters = shop.rows("SELECT subject FROM dead_letters WHERE closed_at IS NULL ORDER BY id")
+        return [each.subject for each in letters]
 
-    assert open_after(minutes=1) == ["tasks.dispatch", "tasks.push"]
-    assert open_after(minutes=2) == ["tasks.push"]
+    assert open_after(minutes=1) == ["", "ozon", "removed"]
+    assert open_after(minutes=2) == ["ozon"]
