@@ -12,8 +12,12 @@ from app.db import jobs
 from app.db.engine import transaction
 from app.db.jobs import Job
 from app.errors import Problem
+from app.jobs.progress import jobs_of_a_sync
+from app.net import gates
 from app.net.lock import redis
 from app.redaction import redact
+from app.settings.model import Settings
+from app.stock import configuration
 
 _PUBLISHING_MILLISECONDS = 2000
 
@@ -31,6 +35,14 @@ def request(wanted: Iterable[Job], *, thorough: bool = False) -> None:
     with suppress(BrokerDown):
         for job in wanted:
             send(job.task, job.name, tick=False)
+
+
+def sync_now(settings: Settings, *, full: bool = False) -> None:
+    """A person's sync, which also tests closed gates at once."""
+    configuration.apply(settings)
+    with transaction() as db:
+        gates.reopen(db)
+    request(jobs_of_a_sync(settings), thorough=full)
 
 
 def send(task: str, *args: str, queue: str | None = None, **kwargs: object) -> bool:

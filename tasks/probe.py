@@ -1,7 +1,5 @@
 """The probe: measures the queues, stands in for a watchdog that is gone, and sweeps."""
 
-import os
-
 from app import trigger
 from app.celery import celery
 from app.health import samples, vigil
@@ -19,7 +17,7 @@ def probe() -> None:
     settings = current()
     try:
         made = vigil.stand_in(settings)
-        if made and os.environ.get("STOCKSYNC_SUPERVISED"):
+        if made and processes.is_supervised():
             _repairer.mend(made.roster)
         with trigger.broker_errors():
             if samples.take(settings):

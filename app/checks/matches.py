@@ -1,23 +1,19 @@
 """Matches the sources' SKUs to the channels' offers as a sync would, and rolls that back."""
 
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from app.channels.protocol import Finding
 from app.checks.findings import Doing, Findings
 from app.db import jobs
-from app.db.engine import BULK_SECONDS, Transaction, transaction
+from app.db.engine import Transaction, transaction
 from app.db.jobs import Job
 from app.errors import Problem
-from app.jobs import catalogue, singleton, sync
+from app.jobs.preview import rehearsal, work_here
 from app.jobs.progress import Follower
-from app.net.failures import TryAgain
-from app.net.gates import GaveUp
 from app.settings.model import Settings
 from app.sources.formats.wording import listed, quoted
 from app.sources.read import Read
-from app.stock import intake, matching, names, report
+from app.stock import matching, names, report
 from app.stock.topics import Topic
 
 _SHOWN = 5
@@ -37,9 +33,7 @@ def read_offers(settings: Settings, name: str, doing: Doing) -> None:
                 name=name,
             )
         doing(f'Reading the offers of "{name}"' + (f": {so_far:,} so far" if so_far else ""))
-        with suppress(TryAgain, GaveUp):  # It is on the job's record.
-            singleton.run(settings, job, catalogue.refresh, tick=False)
-        time.sleep(0.05)
+        work_here(settings, job)
     with transaction() as db:
         if error := jobs.get(db, job).error:
             raise Problem(f"Its offers cannot be read: {error}")
@@ -47,11 +41,7 @@ def read_offers(settings: Settings, name: str, doing: Doing) -> None:
 
 def match(settings: Settings, reads: Mapping[str, Read], channels: Sequence[str]) -> list[Finding]:
     """`channels` have had their offers read, and each of their sources is among `reads`."""
-    with transaction(BULK_SECONDS, commit=False) as db:
-        for name in sorted(reads):
-            intake.lock_source(db, name)
-        for name, read in reads.items():
-            sync.take_in(db, settings, name, read, intake.stage(db, read))
+    with rehearsal(settings, reads) as db:
         findings = list(_shelves(db, list(reads)))
         for name in channels:
             findings += _offers(db, name)

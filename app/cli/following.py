@@ -11,10 +11,8 @@ from app import trigger
 from app.cli.output import err, out
 from app.db.engine import transaction
 from app.health import conditions
-from app.jobs.progress import Follower, Progress, jobs_of_a_sync
-from app.net import gates
+from app.jobs.progress import Follower, Progress
 from app.settings.model import Settings
-from app.stock import configuration
 
 _READING = {
     "sync": "source {}",
@@ -28,11 +26,8 @@ _MOST_HALTED_LOOKS = 4  # Long enough for a watchdog to mend it.
 
 
 def ask(settings: Settings, *, full: bool = False) -> Follower:
-    configuration.apply(settings)
     follower = Follower(settings)
-    with transaction() as db:
-        gates.reopen(db)
-    trigger.request(jobs_of_a_sync(settings), thorough=full)
+    trigger.sync_now(settings, full=full)
     return follower
 
 

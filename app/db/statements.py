@@ -51,4 +51,4 @@ def _prepared(sql: str, names: tuple[str, ...], types: tuple[type, ...]) -> Prep
 
 @lru_cache(maxsize=1024)
 def record_type(columns: tuple[str, ...]) -> Any:
-    return namedtuple("Record", columns, rename=True)  # type: ignore[misc]
+    return namedtuple("Record", columns, rename=True)

@@ -1,8 +1,8 @@
 """A dry run: what a sync would send now. The source's read is planned from, then rolled back."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from app.db import jobs
@@ -15,6 +15,7 @@ from app.net import gates
 from app.net.failures import TryAgain
 from app.net.gates import GaveUp
 from app.settings.model import Settings
+from app.sources.read import Read
 from app.stock import configuration, intake, matching
 
 _CHANGING = "desired IS NOT NULL AND (:full OR desired IS DISTINCT FROM confirmed)"
@@ -42,11 +43,7 @@ def preview(settings: Settings, *, full: bool = False, most: int | None = 50) ->
             names=tuple(settings.sources),
         )
     reads = {known.name: sync.fetch(settings, known, afresh=True) for known in sources}
-    with transaction(BULK_SECONDS, commit=False) as db:
-        for name in reads:
-            intake.lock_source(db, name)
-        for name, read in reads.items():
-            sync.take_in(db, settings, name, read, intake.stage(db, read))
+    with rehearsal(settings, reads) as db:
         return Preview(
             warehouses=_counts(db, full),
             changes=_changes(db, full, most),
@@ -62,6 +59,24 @@ def preview(settings: Settings, *, full: bool = False, most: int | None = 50) ->
         )
 
 
+@contextmanager
+def rehearsal(settings: Settings, reads: Mapping[str, Read]) -> Iterator[Transaction]:
+    """The database as it would be after these reads. All of it is rolled back."""
+    with transaction(BULK_SECONDS, commit=False) as db:
+        for name in sorted(reads):
+            intake.lock_source(db, name)
+        for name, read in reads.items():
+            sync.take_in(db, settings, name, read, intake.stage(db, read))
+        yield db
+
+
+def work_here(settings: Settings, job: Job) -> None:
+    """Do a due job in this process, or give a running service that has it a moment."""
+    with suppress(TryAgain, GaveUp):  # It is on the job's record.
+        singleton.run(settings, job, WORK[job.kind], tick=False)
+    time.sleep(0.05)
+
+
 def _read_channels(settings: Settings) -> None:
     follower = Follower(settings)
     with transaction() as db:
@@ -71,9 +86,7 @@ def _read_channels(settings: Settings) -> None:
             jobs.request(db, Job("orders", name))
     while unread := [job for job in follower.look().reading if job.kind != "sync"]:
         for job in sorted(unread):
-            with suppress(TryAgain, GaveUp):  # It is on the job's record.
-                singleton.run(settings, job, WORK[job.kind], tick=False)
-        time.sleep(0.05)  # A running service may be doing the same job.
+            work_here(settings, job)
 
 
 def _counts(db: Transaction, full: bool) -> Sequence[Record]:

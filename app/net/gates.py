@@ -16,7 +16,7 @@ from app.net.failures import AccountRefused, Failure, SlowDown
 from app.settings.timers import Timers
 
 TRIES = 3
-_SHARE_OF_LIMIT = 0.97
+SHARE_OF_LIMIT = 0.97
 _SHARE_AFTER_429 = 0.75
 _SLOWED_FOR = timedelta(minutes=5)
 _LONGEST_CLOSING = 6  # Times `timers.gate_closed`.
@@ -79,7 +79,7 @@ class Gate:
         if self.per_minute is None:
             return timedelta()
         slowed = state.throttled_at is not None and state.now < state.throttled_at + _SLOWED_FOR
-        share = _SHARE_AFTER_429 if slowed else _SHARE_OF_LIMIT
+        share = _SHARE_AFTER_429 if slowed else SHARE_OF_LIMIT
         return timedelta(minutes=1 / (self.per_minute * share))
 
     def pace(self, state: State) -> timedelta:

@@ -133,8 +133,6 @@ class Health(Section):
     """The longest that other changes may wait while the channel confirms nothing."""
     key_expiry: Interval = span("14d")
     """How long before a key expires the warnings start."""
-    order_open: Interval = span("7d")
-    """An order that is open for longer is reported."""
     remember_for: Interval = span("10m")
     """How long a 429 or a crash stays in view, so that a run of them is one message."""
     clear_after: Duration = span("30s")

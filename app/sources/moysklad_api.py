@@ -10,6 +10,7 @@ import msgspec
 
 from app.errors import Problem
 from app.net.failures import AccountRefused, SlowDown, TryAgain
+from app.net.gates import SHARE_OF_LIMIT
 from app.net.http import Reply
 from app.settings.sources import MoySkladSource
 from app.settings.timers import Timers
@@ -18,7 +19,6 @@ from app.sources.read import LoginRefused, Unreadable
 
 T = TypeVar("T")
 
-_SHARE_OF_LIMIT = 0.97
 _WINDOW_SECONDS = 3
 _MAX_BYTES = 128 * 2**20
 _REPORT_TOO_LARGE = 13005
@@ -88,7 +88,7 @@ class Api:
 
     def _pause(self, reply: Reply) -> None:
         """After a call, not before: the next read finds room whichever process runs it."""
-        seconds = 60 / (self.config.requests_per_minute * _SHARE_OF_LIMIT)
+        seconds = 60 / (self.config.requests_per_minute * SHARE_OF_LIMIT)
         if reply.headers.get("X-RateLimit-Remaining") == "0":  # Others share this user's limit.
             reset = _seconds(reply, "X-Lognex-Reset") or _WINDOW_SECONDS
             seconds = max(seconds, min(reset, _WINDOW_SECONDS))

@@ -84,7 +84,7 @@ def forget_removed(db: Transaction, settings: Settings) -> None:
 
 
 def _follow_renaming(db: Transaction) -> None:
-    """Its holds and its pause go with a channel. Its orders are read again, and must not be held twice."""
+    """Holds and a pause go with a channel. Its orders are read again, and must not count twice."""
     db.run(
         f"""
         UPDATE holds SET channel = kept.channel {_RENAMED} AND holds.channel = old.channel

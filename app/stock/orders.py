@@ -11,6 +11,8 @@ from app.ledger.doubt import MAYBE_OVERWRITTEN
 
 OVERLAP = timedelta(minutes=15)
 """An order can show up in a marketplace's list this long after the time that it bears."""
+LONG_OPEN = timedelta(days=7)
+"""An order that is open for longer is reported."""
 
 
 class Stored(NamedTuple):

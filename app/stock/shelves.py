@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from difflib import get_close_matches
 
 from app.db.engine import Transaction
+from app.settings.faults import nearest
 from app.stock import plan
 
 
@@ -56,5 +56,5 @@ def _fault(wanted: Sequence[str] | None, present: list[str], ever: list[str]) ->
     unknown = next((name for name in wanted if name not in ever), None)
     if unknown is None or not ever:
         return None
-    nearest = "".join(f' (did you mean "{name}"?)' for name in get_close_matches(unknown, ever, 1))
-    return f'`from` names "{unknown}"{nearest}, but the warehouses of the source are: {has}'
+    hint = f' (did you mean "{meant}"?)' if (meant := nearest(unknown, ever)) else ""
+    return f'`from` names "{unknown}"{hint}, but the warehouses of the source are: {has}'

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from app.stock import matching
 from app.stock.holds import Hold
+from app.stock.orders import LONG_OPEN
 
 
 class Topic(StrEnum):
@@ -236,11 +237,11 @@ QUERIES = {
     Topic.ORDERS: Query(
         StuckOrder,
         "channel, order_id, sku, held, kind, unknown_status, made_at",
-        """
+        f"""
         FROM order_lines JOIN reservations ON line = id, LATERAL (SELECT CASE
             WHEN state = 'out_of_stock' THEN 'shortage'
             WHEN unknown_status IS NOT NULL THEN 'unknown_status'
-            WHEN state = 'open' AND made_at < now() - interval '7 days' THEN 'long_open'
+            WHEN state = 'open' AND made_at < now() - interval '{LONG_OPEN.days}d' THEN 'long_open'
         END AS kind) AS _
         WHERE NOT settled AND held > 0 AND kind IS NOT NULL
         """,

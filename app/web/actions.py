@@ -10,9 +10,6 @@ from app.db import actions
 from app.db.engine import transaction
 from app.health import dead_letters
 from app.jobs import controls
-from app.jobs.progress import jobs_of_a_sync
-from app.net import gates
-from app.stock import configuration
 from app.web import origins, password
 from app.web.language import _
 
@@ -26,11 +23,9 @@ routes.before_request(password.require)
 
 @routes.post("/sync")
 def sync() -> ResponseReturnValue:
-    configuration.apply(g.settings)
+    trigger.sync_now(g.settings)
     with transaction() as db:
-        gates.reopen(db)
         actions.record(db, _who(), "sync")
-    trigger.request(jobs_of_a_sync(g.settings))
     return _done(_("A sync has been asked for."))
 
 

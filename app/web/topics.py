@@ -26,7 +26,7 @@ def heading(topic: Topic) -> Heading:
         ),
         Topic.UNKNOWN_PARTS: Heading(
             _("Unknown parts of kits"),
-            _("The source has no such SKU. Mend its name under [kits] or [aliases] in the config."),
+            _("The source has no such SKU. Mend its name in [kits], [aliases] or the exceptions."),
         ),
         Topic.UNNAMED: Heading(
             _("On sale, not in the source"),
@@ -34,7 +34,7 @@ def heading(topic: Topic) -> Heading:
         ),
         Topic.AMBIGUOUS: Heading(
             _("Ambiguous offers"),
-            _("They are left alone. Give each offer a name of its own in the seller's account."),
+            _("They do not rise. Give each offer a name of its own in the seller's account."),
         ),
         Topic.DIFFERENCES: Heading(
             _("Changed by someone else"),

@@ -6,6 +6,7 @@ from app.alerts.wording import _, some
 from app.health.checks import phrases
 from app.health.facts import COUNTED_UP_TO, Facts
 from app.health.kinds import Condition, lines
+from app.stock.orders import LONG_OPEN
 
 
 def check(facts: Facts, found: list[Condition]) -> Iterator[Condition]:
@@ -66,7 +67,7 @@ def _orders(facts: Facts) -> Iterator[Condition]:
           AND (unknown_status IS NOT NULL OR state = 'open' AND made_at < now() - :long)
         GROUP BY 1, 2 ORDER BY 1, 2
         """,
-        long=facts.limits.order_open,
+        long=LONG_OPEN,
     )
     for group in groups:
         fields = {"name": group.channel, "count": len(group.orders), "orders": some(group.orders)}
@@ -79,7 +80,7 @@ def _orders(facts: Facts) -> Iterator[Condition]:
             if group.unknown
             else _(
                 'Orders of channel "{name}" open for over {time}: {count} ({orders})',
-                time=facts.limits.order_open,
+                time=LONG_OPEN,
                 **fields,
             )
         )
