@@ -1,8 +1,11 @@
 """What explains itself or mends itself within moments asks nothing of anybody."""
 
+from datetime import timedelta
+
 from app.db import dead_letters, jobs
 from app.db.engine import transaction
 from app.db.jobs import Job
+from app.jobs.account import Account
 
 
 def read_back(shop):
@@ -44,3 +47,16 @@ def test_a_dead_letter_closes_once_no_work_of_its_task_is_left_undone(shop, ozon
 
     assert open_after(minutes=1) == ["", "ozon", "removed"]
     assert open_after(minutes=2) == ["ozon"]
+
+
+def test_a_read_that_gets_through_after_a_429_is_not_told_as_failing(shop, ozon, watch, clock):
+    ozon.fail("throttle", "orders", times=1)
+    shop.poll()
+    clock.advance(seconds=20)
+
+    with transaction() as db:
+        jobs.start(db, Job("orders", "ozon"), rest=timedelta())
+    with Account(shop.settings, "ozon").gate("orders").call():
+        pass  # The first of several pages.
+
+    assert list(watch.found()) == ["throttled"]

@@ -44,8 +44,13 @@ def _troubles(facts: Facts, channel: Record) -> Iterator[Trouble]:
             idle = lane == "write" and not facts.total(channel.name, "waiting")
             if not idle or gate.blocked_until > facts.now:
                 yield Trouble(lane, gate.cause, gate.reason, gate.closed_since, vital)
-        elif job and job.error:
+        elif job and job.error and not _past_its_429(job, gate):
             yield Trouble(lane, None, job.error, job.failing_since, vital)
+
+
+def _past_its_429(job: Record, gate: Record) -> bool:
+    """Its gate has let it through again, and its error stands only until this run ends."""
+    return bool(job.running and gate and gate.throttled_at and not gate.failures)
 
 
 def _consequences(facts: Facts, name: str, troubles: list[Trouble]) -> str:
