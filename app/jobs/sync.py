@@ -13,7 +13,7 @@ from app.redaction import redact
 from app.settings.model import Settings
 from app.sources import read_source
 from app.sources.read import Read, Unreadable
-from app.stock import intake, reservations
+from app.stock import intake, narrowing, reservations
 
 log = logging.getLogger(__name__)
 
@@ -63,12 +63,15 @@ def take_in(db: Transaction, settings: Settings, source: str, read: Read, rows: 
 
 
 def _store(settings: Settings, turn: Record, known: Record, read: Read, run: int) -> None:
+    read, left_out, digest = narrowing.narrow(turn.name, read, known.rows_digest)
     with transaction(BULK_SECONDS) as db:
-        rows = intake.stage(db, read)
+        rows = intake.stage(db, read) + left_out
         if intake.lock_source(db, turn.name).revision != known.revision:
             raise Superseded
         require_fence(db, turn)
         changed = take_in(db, settings, turn.name, read, rows)
+        if read.coverage != "unchanged":
+            db.run("UPDATE sources SET rows_digest = :d WHERE name = :n", d=digest, n=turn.name)
         if turn.thorough:
             _resend_all(db, settings, turn.name)
         jobs.succeeded(db, turn)

@@ -50,7 +50,7 @@ def test_the_story_is_told_to_its_end_and_ctrl_c_leaves_nothing(start):
     with start("-c", WITH_A_SMALL_BACKLOG, "demo", "--for", "1h") as demo:
         for line in demo.stdout:
             told += line
-            if "Ozon was sent" in line:
+            if "Ozon was sent" in line and told.count("Ozon was sent") == 1:
                 demo.send_signal(signal.SIGINT)
 
     assert demo.returncode == 0, told

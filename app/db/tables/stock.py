@@ -28,6 +28,7 @@ sources = Table(
     Column("changed_at", MOMENT),
     flag("stale"),
     counter("rows"),
+    Column("rows_digest", Text),  # See `app.stock.narrowing`.
     counter("skipped_count"),
     document("skipped", "[]"),  # The first few, as [place, SKU, reason].
 )
