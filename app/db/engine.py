@@ -20,6 +20,8 @@ Record = Any
 USUAL_SECONDS = 20
 BULK_SECONDS = 600
 """For a transaction that may touch a whole catalogue, or wait behind one that does."""
+# A server process keeps the memory that a heavy transaction took, so it is let go after one.
+_HEAVY_SECONDS = 0.4
 
 
 class DatabaseDown(Problem):
@@ -103,6 +105,8 @@ def transaction(
             finally:
                 with suppress(psycopg2.Error):
                     connection.rollback()
+            if seconds == BULK_SECONDS and seconds - deadline.remaining_seconds > _HEAVY_SECONDS:
+                connection.close()
     except psycopg2.Error as error:
         if deadline.fired:
             raise DatabaseDown(f"PostgreSQL did not answer within {seconds:g} s") from None

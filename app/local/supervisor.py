@@ -68,6 +68,7 @@ def environment() -> dict[str, str]:
         "TMPDIR": inherited.get("TMPDIR") or str(_scratch()),
         "PYTHONUNBUFFERED": "1",
         "MALLOC_ARENA_MAX": "2",  # Otherwise each thread keeps memory of its own.
+        "MALLOC_MMAP_THRESHOLD_": "262144",  # Otherwise what a large read took is never given back.
     }
 
 
