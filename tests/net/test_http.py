@@ -140,7 +140,7 @@ def test_nothing_is_sent_once_the_deadline_has_passed(stub):
         b"",
         OK + b"Content-Length: 10\r\n\r\nhalf",
         OK + b"Transfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n",
-        OK + b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(b"A,1\n" * 99)[:-9],
+        OK + b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(b"A,1\n" * 99, mtime=0)[:-9],
         OK + b"Content-Encoding: gzip\r\n\r\nnot packed",
         b"220 mail service ready\r\n",
     ],
