@@ -28,7 +28,7 @@ _UNFINISHED = f"""
         WHEN kind <> 'read_back' THEN coalesce(succeeded_at < :since, true)
         ELSE NOT EXISTS (
             SELECT FROM gates WHERE owner = name AND lane = kind AND NOT {_WORTH_WAITING_FOR}
-        ) AND (coalesce(due_at <= now(), true) OR EXISTS (
+        ) AND (error IS NOT NULL OR coalesce(due_at <= now(), true) OR EXISTS (
             SELECT FROM warehouses JOIN listings
                 ON (listings.channel, listings.warehouse) = (warehouses.channel, warehouses.id)
             WHERE warehouses.channel = jobs.name AND {REACHABLE}

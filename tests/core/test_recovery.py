@@ -14,6 +14,7 @@ from app.db.engine import transaction
 from app.db.jobs import Job
 from app.jobs import controls
 from app.jobs.progress import Follower
+from app.net import gates
 from app.stock import configuration
 from tests.support.machine import free_port
 from tests.support.trade import connect, open_shop
@@ -203,3 +204,16 @@ def test_a_renamed_channel_stays_paused(shop, wms, ozon):
     shop.cycle()
 
     assert ozon.writes("MUG") == [5]
+
+
+def test_the_wait_for_a_sync_covers_a_read_back_that_had_failed(shop, ozon):
+    open_shop(shop, {"MUG": 5}, ozon)
+    ozon.revoke_key()
+    shop.read_back()
+    ozon.restore_key()
+
+    follower = Follower(shop.settings)
+    with transaction() as db:
+        gates.reopen(db)
+
+    assert Job("read_back", "ozon") in follower.look().reading

@@ -10,6 +10,7 @@ import requests
 
 from app.local import processes
 from app.local.daemons import is_alive
+from app.net.lock import redis
 from tests.support.waiting import wait_until
 
 QUICK = {
@@ -76,7 +77,12 @@ def test_run_mends_whatever_freezes_and_shows_no_secret(shop, ozon, wms, telegra
     heard(telegram, "A worker has run no task")
     wait_until(lambda: ozon.stock("MUG") == 0, what="the sell-out", timeout=90)
 
-    # The watchdog, which the probe tells of and mends.
+    # The watchdog, which the probe tells of and mends, once it has seen the new workers at work.
+    wait_until(
+        lambda: any("🟢" in text and "has run no task" in text for text in telegram.texts),
+        what="the all-clear",
+        timeout=60,
+    )
     watchdog = at_work(shop, "watchdog")
     watchdog.suspend()
     heard(telegram, "The watchdog has been silent")
@@ -157,6 +163,10 @@ def test_a_lost_child_is_one_event_and_a_container_check_ends_a_frozen_worker(
     wait_until(lambda: check().returncode == 0, what="a passed check")
 
     # Asked to stop, it is no crash, though its task hangs and it has to be killed.
+    wait_until(
+        lambda: wms.reads > 1 or not redis().exists("stocksync:lock:sync/wms"),
+        what="the dead child's lock to expire",
+    )
     assert shop.cli("sync").returncode == 0
     wait_until(lambda: wms.reads > 1, what="another read")
     worker.popen.terminate()
