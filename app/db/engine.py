@@ -18,7 +18,7 @@ Record = Any
 """A row, with its columns as attributes."""
 
 USUAL_SECONDS = 20
-BULK_SECONDS = 600
+BULK_SECONDS = 840
 """For a transaction that may touch a whole catalogue, or wait behind one that does."""
 # A server process keeps the memory that a heavy transaction took, so it is let go after one.
 _HEAVY_SECONDS = 0.4

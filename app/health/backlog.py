@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from app.db.engine import Transaction
-from app.health.facts import COUNTED_UP_TO, Facts
+from app.health.facts import COUNTED_UP_TO, HERE, ONLOOKED, Facts
 
 
 class Count(NamedTuple):
@@ -35,14 +35,13 @@ def at_a_glance(facts: Facts, channel: str) -> Backlog:
 
 def count_in_full(db: Transaction) -> dict[str, dict[str, int]]:
     """For the probe: by channel, the fields of `Backlog`. Reads only what waits or is parked."""
-    listings = "FROM listings WHERE channel = warehouses.channel AND warehouse = warehouses.id"
     rows = db.all(
         f"""
         SELECT channel,
-               sum((SELECT count(*) {listings} AND urgency IS NOT NULL AND live)),
-               sum((SELECT count(*) {listings} AND urgency = 0 AND live)),
-               sum((SELECT count(*) {listings} AND refusal IS NOT NULL AND live))
-        FROM warehouses GROUP BY channel ORDER BY channel
+               sum((SELECT count(*) {HERE} AND urgency IS NOT NULL AND live)),
+               sum((SELECT count(*) {HERE} AND urgency = 0 AND live)),
+               sum((SELECT count(*) {HERE} AND refusal IS NOT NULL AND live))
+        FROM {ONLOOKED} GROUP BY channel ORDER BY channel
         """
     )
     return {

@@ -9,6 +9,7 @@ from app.db.engine import Record, Transaction
 from app.db.warehouses import REACHABLE
 from app.health.queues import Queue
 from app.health.roster import Roster
+from app.ledger.locks import MAY_LOOK
 from app.settings.model import Settings
 
 COUNTED_UP_TO = 10_000
@@ -16,26 +17,28 @@ LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 SET_BACK = "setbacks >= 5 AND refusal IS NULL"
 """Of a listing: the marketplace keeps neither taking nor refusing it."""
 
-_HERE = "FROM listings WHERE channel = warehouses.channel AND warehouse = warehouses.id"
+ONLOOKED = f"warehouses, LATERAL (SELECT {MAY_LOOK} AS may_look OFFSET 0) AS onlooker"
+HERE = "FROM listings WHERE may_look AND channel = warehouses.channel AND warehouse = warehouses.id"
+"""The listings of a row of `ONLOOKED`; none while a very large plan is being written."""
 _SOLD_OUT = "count(*) FILTER (WHERE desired = 0 AND highest > 0)"
 
 _WAREHOUSES = f"""
     SELECT warehouses.*, {REACHABLE} AS reachable, waiting.*, sold_out.*, refused.*, set_back.*,
-           (SELECT min(differs_since) {_HERE} AND urgency IS NOT NULL) AS waiting_since,
-           (SELECT count(*) FROM (SELECT {_HERE} AND desired IS NULL AND confirmed > 0
+           (SELECT min(differs_since) {HERE} AND urgency IS NOT NULL) AS waiting_since,
+           (SELECT count(*) FROM (SELECT {HERE} AND desired IS NULL AND confirmed > 0
                                   LIMIT :most) AS _) AS unnamed
-    FROM warehouses, LATERAL (
+    FROM {ONLOOKED}, LATERAL (
         SELECT count(*) AS waiting
-        FROM (SELECT {_HERE} AND urgency IS NOT NULL ORDER BY urgency LIMIT :most) AS _
+        FROM (SELECT {HERE} AND urgency IS NOT NULL ORDER BY urgency LIMIT :most) AS _
     ) AS waiting, LATERAL (
         SELECT count(*) AS sold_out, min(differs_since) AS sold_out_since
-        FROM (SELECT differs_since {_HERE} AND urgency = 0 ORDER BY desired LIMIT :most) AS _
+        FROM (SELECT differs_since {HERE} AND urgency = 0 ORDER BY desired LIMIT :most) AS _
     ) AS sold_out, LATERAL (
         SELECT count(*) AS refused, {_SOLD_OUT} AS refused_sold_out, max(refused_at) AS refused_at
-        FROM (SELECT desired, highest, refused_at {_HERE} AND refusal IS NOT NULL LIMIT :most) AS _
+        FROM (SELECT desired, highest, refused_at {HERE} AND refusal IS NOT NULL LIMIT :most) AS _
     ) AS refused, LATERAL (
         SELECT count(*) AS set_back, {_SOLD_OUT} AS set_back_sold_out
-        FROM (SELECT desired, highest {_HERE} AND {SET_BACK} AND urgency IS NOT NULL
+        FROM (SELECT desired, highest {HERE} AND {SET_BACK} AND urgency IS NOT NULL
               LIMIT :most) AS _
     ) AS set_back
     ORDER BY channel, id

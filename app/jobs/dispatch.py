@@ -13,6 +13,7 @@ from app.db import runs
 from app.db.engine import transaction
 from app.jobs.account import Account
 from app.ledger import access, claims, doubt
+from app.ledger.locks import MAY_LOOK
 from app.settings.model import Settings
 
 _HORIZON_SECONDS = 3
@@ -32,12 +33,12 @@ def top_up(settings: Settings, channels: Collection[str]) -> Iterator[Release]:
     """Each release is committed before it is yielded. One that is never sent just expires."""
     with transaction(prepare=True) as db:
         waiting = db.column(
-            """
-            SELECT DISTINCT channel FROM warehouses, LATERAL (
-                SELECT min(urgency) AS urgency FROM listings
+            f"""
+            SELECT DISTINCT channel FROM warehouses
+            WHERE channel = ANY(CAST(:channels AS text[])) AND live AND CASE WHEN {MAY_LOOK} THEN (
+                SELECT min(urgency) FROM listings
                 WHERE channel = warehouses.channel AND warehouse = warehouses.id
-            ) AS first
-            WHERE channel = ANY(CAST(:channels AS text[])) AND live AND first.urgency IS NOT NULL
+            ) END IS NOT NULL
             """,
             channels=list(channels),
         )

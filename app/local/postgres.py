@@ -20,7 +20,7 @@ _TUNING = {
     "max_connections": "200",
     "shared_buffers": "64MB",
     "work_mem": "16MB",
-    "max_wal_size": "512MB",
+    "max_wal_size": "2GB",
     "random_page_cost": "1.1",
     "jit": "off",
     "max_parallel_workers_per_gather": "0",

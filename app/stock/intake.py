@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import islice
 
 from app.db.engine import Record, Transaction
-from app.ledger.locks import lock_for_planning
+from app.ledger.locks import lock_for_planning, lock_out_onlookers
 from app.sources.read import Read, Row
 from app.stock import guards, holds, matching, plan, shelves
 
@@ -153,8 +153,11 @@ def _accept(db: Transaction, source: str) -> None:
         "SELECT bool_or(came_or_went OR before IS NULL), bool_or(before IS NULL) FROM changes"
     )
     lock_for_planning(db, matching.sources_matched_with(db, source) if came_or_went else [source])
-    if db.run(_ACCEPT, source=source) >= plan.MANY_ROWS:
+    accepted = db.run(_ACCEPT, source=source)
+    if accepted >= plan.MANY_ROWS:
         db.refresh_statistics("stock")
+    if accepted > plan.BULK_ROWS:
+        lock_out_onlookers(db, source)
     db.run(_FALLS, source=source)
     holds.end_found(
         db, source, "SELECT sku FROM changes WHERE guard IS NULL AND reported <> before"

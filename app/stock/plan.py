@@ -3,10 +3,11 @@
 from collections.abc import Collection
 
 from app.db.engine import Transaction
-from app.ledger.locks import lock_for_planning
+from app.ledger.locks import lock_for_planning, lock_out_onlookers
 
 MANY_ROWS = 5000
 """A change of this many rows is worth fresh statistics."""
+BULK_ROWS = 200_000
 
 
 def items_named(names: str) -> str:
@@ -105,6 +106,9 @@ END"""
 
 def plan_all(db: Transaction, source: str) -> int:
     """Plan every listing that draws on a source. Returns how many changed."""
+    lock_for_planning(db, [source])
+    if db.value("SELECT reltuples FROM pg_class WHERE oid = to_regclass('listings')") > BULK_ROWS:
+        lock_out_onlookers(db, source)
     return _plan(db, source, "true")
 
 

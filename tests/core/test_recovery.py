@@ -12,8 +12,10 @@ from app.cli import following
 from app.db import jobs
 from app.db.engine import transaction
 from app.db.jobs import Job
-from app.jobs import controls
+from app.health import backlog
+from app.jobs import controls, dispatch
 from app.jobs.progress import Follower
+from app.ledger import locks
 from app.net import gates
 from app.stock import configuration
 from tests.support.machine import free_port
@@ -217,3 +219,19 @@ def test_the_wait_for_a_sync_covers_a_read_back_that_had_failed(shop, ozon):
         gates.reopen(db)
 
     assert Job("read_back", "ozon") in follower.look().reading
+
+
+def test_nobody_steps_over_a_very_large_plan_while_it_is_written(shop, wms, ozon):
+    open_shop(shop, {"MUG": 5}, ozon)
+    wms.set("MUG", 4)
+    shop.sync()
+
+    def look():
+        with transaction() as db:
+            waiting = backlog.count_in_full(db)["ozon"]["waiting"]
+        return waiting, len(list(dispatch.top_up(shop.settings, ["ozon"])))
+
+    with transaction() as planning:
+        locks.lock_out_onlookers(planning, "wms")
+        assert look() == (0, 0)
+    assert look() == (1, 1)
