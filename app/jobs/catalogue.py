@@ -47,7 +47,7 @@ def refresh(settings: Settings, turn: Record) -> None:
             jobs.save(db, turn, {"page": rest})
         for source in sources & settings.sources.keys() if items else ():
             reservations.settle(db, settings, source)
-            plan.plan_names(db, source, items)
+            plan.plan_offers(db, source, turn.name, items)
 
 
 def _read_slice(account: Account, cursor: Cursor | None) -> tuple[list[Offer], Cursor | None]:

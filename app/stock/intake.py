@@ -156,7 +156,8 @@ def _accept(db: Transaction, source: str) -> None:
     accepted = db.run(_ACCEPT, source=source)
     if accepted >= plan.MANY_ROWS:
         db.refresh_statistics("stock")
-    if accepted > plan.BULK_ROWS:
+    places = db.value("SELECT count(*) FROM warehouses WHERE source = :source", source=source)
+    if accepted * places > plan.BULK_ROWS:
         lock_out_onlookers(db, source)
     db.run(_FALLS, source=source)
     holds.end_found(

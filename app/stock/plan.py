@@ -119,6 +119,14 @@ def plan_names(db: Transaction, source: str, names: Collection[str]) -> int:
     return plan_query(db, source, "SELECT unnest(CAST(:names AS text[]))", names=list(names))
 
 
+def plan_offers(db: Transaction, source: str, channel: str, items: Collection[str]) -> int:
+    """After a channel's catalogue changed. Others care only if they leave it their last units."""
+    if db.value("SELECT max(last_units) FROM warehouses WHERE channel = :name", name=channel):
+        return plan_names(db, source, items)
+    scope = "place.channel = :channel AND offers.item IN (SELECT unnest(CAST(:items AS text[])))"
+    return _plan(db, source, scope, channel=channel, items=list(items))
+
+
 def plan_query(db: Transaction, source: str, query: str, **parameters: object) -> int:
     """The same, for the names that a query gives."""
     return _plan(db, source, f"offers.item IN ({items_named(query)})", **parameters)
