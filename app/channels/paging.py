@@ -1,7 +1,8 @@
 """Reads that take many requests, made one at a time with only a cursor in between."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -68,5 +69,8 @@ def periods(start: datetime, end: datetime) -> Iterator[tuple[datetime, datetime
     yield min(start, end), end
 
 
-def batches(items: Sequence[T], size: int) -> list[list[T]]:
-    return [list(items[start : start + size]) for start in range(0, len(items), size)]
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """As `itertools.batched`, which Python 3.11 lacks."""
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import islice
 from typing import cast
 
+from app.channels.paging import batches
 from app.settings.sources import Columns
 from app.sources.formats import limits
 from app.sources.formats.cells import Cells, Fault, as_sku, as_skus, as_warehouses
@@ -167,6 +167,4 @@ def _all_usable(skus: Cells, warehouses: Cells, quantities: Cells) -> bool:
 
 
 def batched(items: Iterable[Item], size: int = BATCH_ROWS) -> Iterator[list[Item]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
+    return batches(items, size)
