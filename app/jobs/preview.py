@@ -11,6 +11,8 @@ from app.db.jobs import Job
 from app.jobs import singleton, sync
 from app.jobs.progress import Follower
 from app.jobs.work import WORK
+from app.ledger import doubt
+from app.ledger.locks import lock_channel_for_planning
 from app.net import gates
 from app.net.failures import TryAgain
 from app.net.gates import GaveUp
@@ -18,7 +20,16 @@ from app.settings.model import Settings
 from app.sources.read import Read
 from app.stock import configuration, intake, matching
 
-_CHANGING = "desired IS NOT NULL AND (:full OR desired IS DISTINCT FROM confirmed)"
+# Going live adopts only what the marketplace has a row for, so the rest is sent even if it is zero.
+_LISTINGS = """(
+    SELECT channel, warehouse, offer, urgency, desired, shows,
+           :full OR desired IS DISTINCT FROM shows AND parked_until IS NULL AS sent
+    FROM listings JOIN warehouses USING (channel), LATERAL (
+        SELECT CASE WHEN live OR seen IS NOT NULL OR desired > 0 THEN confirmed END AS shows
+    ) AS _
+    WHERE id = warehouse AND desired IS NOT NULL
+) AS listings"""
+_PAUSED = "the channel is paused, so none of it is sent until `stocksync resume`"
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,7 @@ class Preview:
 def preview(settings: Settings, *, full: bool = False, most: int | None = 50) -> Preview:
     """Writes no stock. What it learns of the channels is kept, as a sync would keep it."""
     configuration.apply(settings)
+    _doubt_observed(settings)
     _read_channels(settings)
     with transaction() as db:
         sources = db.all(
@@ -77,6 +89,16 @@ def work_here(settings: Settings, job: Job) -> None:
     time.sleep(0.05)
 
 
+def _doubt_observed(settings: Settings) -> None:
+    """Somebody else writes there, so its figures are read afresh, as they are on going live."""
+    for name, channel in settings.channels.items():
+        for warehouse in channel.warehouses:
+            if warehouse.mode == "observe":
+                with transaction(BULK_SECONDS) as db:
+                    lock_channel_for_planning(db, name)
+                    doubt.adopt_afresh(db, name, warehouse.id)
+
+
 def _read_channels(settings: Settings) -> None:
     follower = Follower(settings)
     with transaction() as db:
@@ -92,27 +114,29 @@ def _read_channels(settings: Settings) -> None:
 def _counts(db: Transaction, full: bool) -> Sequence[Record]:
     return db.all(
         f"""
-        SELECT channel, id, live, fault, counts.* FROM warehouses, LATERAL (
-            SELECT count(desired) AS matched,
-                   count(*) FILTER (WHERE desired > confirmed) AS up,
-                   count(*) FILTER (WHERE desired < confirmed AND desired > 0) AS down,
-                   count(*) FILTER (WHERE desired < confirmed AND desired = 0) AS zero,
-                   count(*) FILTER (WHERE {_CHANGING} AND coalesce(desired = confirmed, true))
-                       AS unknown
-            FROM listings WHERE channel = warehouses.channel AND warehouse = warehouses.id
+        SELECT channel, id, live, counts.*,
+               coalesce(fault, CASE WHEN paused_at IS NOT NULL THEN :paused END) AS fault
+        FROM warehouses AS place JOIN channels ON channels.name = place.channel, LATERAL (
+            SELECT count(*) AS matched,
+                   count(*) FILTER (WHERE sent AND desired > shows) AS up,
+                   count(*) FILTER (WHERE sent AND desired < shows AND desired > 0) AS down,
+                   count(*) FILTER (WHERE sent AND desired < shows AND desired = 0) AS zero,
+                   count(*) FILTER (WHERE sent AND coalesce(desired = shows, true)) AS unknown
+            FROM {_LISTINGS} WHERE channel = place.channel AND warehouse = place.id
         ) AS counts
         WHERE removed_at IS NULL ORDER BY channel, id
         """,
         full=full,
+        paused=_PAUSED,
     )
 
 
 def _changes(db: Transaction, full: bool, most: int | None) -> Sequence[Record]:
     return db.all(
         f"""
-        SELECT channel, warehouse, item, confirmed, desired
-        FROM listings JOIN offers USING (channel, offer)
-        WHERE {_CHANGING} ORDER BY urgency, desired, channel, warehouse, item LIMIT :most
+        SELECT channel, warehouse, item, shows AS confirmed, desired
+        FROM {_LISTINGS} JOIN offers USING (channel, offer)
+        WHERE sent ORDER BY urgency, desired, channel, warehouse, item LIMIT :most
         """,
         full=full,
         most=most,

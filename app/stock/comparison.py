@@ -31,9 +31,10 @@ class Verdict(Enum):
 
 
 _NOTE = "seen = figure, seen_at = now(), adopting = false"
+_OFFERED = "coalesce(figure, 0)"
 _MIRROR = f"""
-    {_NOTE}, confirmed = figure, lowest = figure, highest = figure, short_since = NULL,
-    seen_on_sale = figure > 0, check_at = NULL, {START_WAITING}
+    {_NOTE}, confirmed = {_OFFERED}, lowest = {_OFFERED}, highest = {_OFFERED},
+    short_since = NULL, seen_on_sale = {_OFFERED} > 0, check_at = NULL, {START_WAITING}
 """
 _CHANGES = {
     Verdict.TOO_EARLY: "check_at = greatest(written_at + :lag, now() + interval '1 second')",
@@ -58,10 +59,11 @@ def judge(
         # Zero rows may go unlisted, but only a row is the marketplace's word for it.
         return Verdict.NOTED if shown is None else Verdict.MIRRORED, shown
     figure = shown or 0
+    # No row is a zero here, but `seen` stays null: a dry run must know what going live will find.
     if not live and listing.desired not in (None, figure):
-        return Verdict.OBSERVED, figure
+        return Verdict.OBSERVED, shown
     if not live or listing.desired is None:
-        return (Verdict.MIRRORED, figure) if asked or figure != listing.confirmed else None
+        return (Verdict.MIRRORED, shown) if asked or figure != listing.confirmed else None
     if listing.confirmed != listing.desired:
         return (Verdict.NOTED, figure) if asked else None
     if figure == listing.desired:
@@ -128,8 +130,9 @@ def _follow_up(
         db.run(
             f"""
             INSERT INTO differences (channel, warehouse, offer, kind, day, expected, seen)
-            SELECT channel, warehouse, offer, :kind, date(now() AT TIME ZONE :zone), desired, seen
-            FROM listings WHERE {chosen} AND warehouse = :warehouse AND desired <> seen
+            SELECT channel, warehouse, offer, :kind, date(now() AT TIME ZONE :zone), desired, shows
+            FROM listings, coalesce(seen, 0) AS shows
+            WHERE {chosen} AND warehouse = :warehouse AND desired <> shows
             ON CONFLICT (channel, warehouse, offer, kind, day) DO UPDATE
             SET expected = excluded.expected, seen = excluded.seen, at = now(),
                 times = differences.times + 1
