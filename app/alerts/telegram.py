@@ -41,8 +41,13 @@ def check_token(config: Telegram, timers: Timers) -> str:
 def find_chats(config: Telegram, timers: Timers) -> list[Chat]:
     """Where somebody has written to the bot in the last day, the latest first."""
     updates = _result(_call(config, timers, "getUpdates", {}))
-    messages = (update.get("message") or update.get("channel_post") for update in reversed(updates))
-    return list(dict.fromkeys(_chat_of(message) for message in messages if message))
+    posts = (update.get("message") or update.get("channel_post") for update in reversed(updates))
+    messages = list(filter(None, posts))
+    # A group that has become a supergroup would stand twice, under one title.
+    former = {each["migrate_from_chat_id"] for each in messages if "migrate_from_chat_id" in each}
+    return list(
+        dict.fromkeys(_chat_of(each) for each in messages if each["chat"]["id"] not in former)
+    )
 
 
 def send(config: Telegram, timers: Timers, text: str, *, sound: bool = True) -> None:
@@ -59,7 +64,10 @@ def send(config: Telegram, timers: Timers, text: str, *, sound: bool = True) -> 
         moved_to, said = answer.parameters.migrate_to_chat_id, answer.description.lower()
         if moved_to and not remark:
             config = config.model_copy(update={"chat_id": str(moved_to)})
-            remark += "\n\n" + _('This group has a new id. Set chat_id = "{id}".', id=str(moved_to))
+            remark += "\n\n" + _(
+                'This group has a new id. Set chat_id = "{id}" under [alerts.telegram].',
+                id=str(moved_to),
+            )
         elif topic and ("thread not found" in said or "topic_closed" in said):
             config = config.model_copy(update={"thread_id": None})
             remark += "\n\n" + _("The topic is closed or gone. Change or remove thread_id.")

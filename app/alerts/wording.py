@@ -21,9 +21,13 @@ def speaking(language: str) -> Iterator[None]:
         _language.reset(token)
 
 
+def spoken() -> str:
+    return _language.get()
+
+
 def _(sentence: str, /, **fields: object) -> str:
     """A whole number gets its thousands marked, so pass an id as text."""
-    translated = catalogue(DOMAIN, _language.get()).gettext(sentence)
+    translated = catalogue(DOMAIN, spoken()).gettext(sentence)
     return translated.format_map({name: spelled(value) for name, value in fields.items()})
 
 
@@ -43,7 +47,7 @@ def spelled(value: object) -> object:
     if isinstance(value, timedelta):
         return _duration(max(value.total_seconds(), 0))
     if isinstance(value, int):
-        return f"{value:,}".replace(",", "," if _language.get() == "en" else "\u00a0")
+        return f"{value:,}".replace(",", "," if spoken() == "en" else "\u00a0")
     return value
 
 

@@ -8,7 +8,8 @@ import psycopg2
 from psycopg2.errors import UndefinedTable
 from redis import RedisError
 
-from app.alerts.wording import _, shortened, speaking
+from app.alerts.retelling import retold
+from app.alerts.wording import _, speaking
 from app.db.engine import DatabaseDown, transaction
 from app.errors import Problem
 from app.health import queues
@@ -118,7 +119,7 @@ def database_errors() -> Iterator[None]:
 
 def database_down(error: Exception) -> Condition:
     message = lines(
-        _("The database is down: {error}", error=shortened(str(error))),
+        _("The database is down: {error}", error=retold(str(error))),
         _("No stock is being synced. Work resumes by itself when it is back."),
         _("Check PostgreSQL and the free disk space, then run: stocksync status"),
     )
@@ -127,7 +128,7 @@ def database_down(error: Exception) -> Condition:
 
 def _redis_down(error: Exception) -> Condition:
     message = lines(
-        _("Redis is down: {error}", error=shortened(redact(str(error)))),
+        _("Redis is down: {error}", error=retold(redact(str(error)))),
         _("No stock is being synced. Work resumes by itself when it is back."),
         _("Check Redis, then run: stocksync status"),
     )
@@ -136,7 +137,7 @@ def _redis_down(error: Exception) -> Condition:
 
 def _config_broken(fault: str) -> Condition:
     message = lines(
-        _("The last edit of the config cannot be used: {error}", error=shortened(fault, 800)),
+        _("The last edit of the config cannot be used: {error}", error=retold(fault, 800)),
         _("Syncing goes on with the settings from before it."),
         _("Mend the file, then run: stocksync check"),
     )

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from app.db.engine import Record, Transaction
+from app.db.setbacks import SET_BACK
 from app.db.warehouses import REACHABLE
 from app.health.queues import Queue
 from app.health.roster import Roster
@@ -14,8 +15,6 @@ from app.settings.model import Settings
 
 COUNTED_UP_TO = 10_000
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
-SET_BACK = "setbacks >= 5 AND refusal IS NULL"
-"""Of a listing: the marketplace keeps neither taking nor refusing it."""
 
 ONLOOKED = f"warehouses, LATERAL (SELECT {MAY_LOOK} AS may_look OFFSET 0) AS onlooker"
 HERE = "FROM listings WHERE may_look AND channel = warehouses.channel AND warehouse = warehouses.id"

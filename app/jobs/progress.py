@@ -5,12 +5,11 @@ from datetime import datetime, timedelta
 
 from app.db.engine import Transaction, transaction
 from app.db.jobs import Job
+from app.db.setbacks import MOST_SETBACKS
 from app.db.warehouses import REACHABLE
 from app.jobs.account import Account
 from app.ledger import access
 from app.settings.model import Settings
-
-_MOST_SETBACKS = 5
 
 # Three tries are not an outage yet, and nor is a short 429.
 _WORTH_WAITING_FOR = """(
@@ -41,7 +40,7 @@ _UNFINISHED = f"""
 _WAITING = f"""
     SELECT count(*) FROM listings
     WHERE channel = :channel AND warehouse = ANY(CAST(:warehouses AS bigint[]))
-      AND urgency IS NOT NULL AND setbacks < {_MOST_SETBACKS}
+      AND urgency IS NOT NULL AND setbacks < {MOST_SETBACKS}
       AND differs_since <= coalesce(CAST(:planned_by AS timestamptz), 'infinity')
       AND ({access.SENDABLE}
            -- A decrease that a read-back is about to allow or forbid.

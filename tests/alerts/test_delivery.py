@@ -2,34 +2,16 @@
 
 import json
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from app.alerts import courier, destinations, outbox, telegram
 from app.db.engine import transaction
 from app.net.failures import AccountRefused, TryAgain
-from app.settings.alerts import Alerts
+from app.settings.alerts import Alerts, Telegram
+from app.settings.timers import Timers
 from tests.support.machine import free_port
 from tests.support.waiting import wait_until
-
-
-@pytest.fixture
-def webhook():
-    """Another messenger. `.bodies` are what it was sent."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.bodies, server.url = [], f"json://127.0.0.1:{server.server_port}/hook"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def post(shop, text, **options):
@@ -85,13 +67,14 @@ def test_a_429_from_telegram_is_waited_out(watch, shop):
     assert watch.after(seconds=12) == ["Digest"]
 
 
-def test_a_hung_telegram_holds_up_neither_the_watch_nor_another_destination(watch, shop, webhook):
-    shop.configure(alerts={"urls": [webhook.url]})
+def test_a_hung_telegram_holds_up_neither_the_watch_nor_another_destination(watch, shop, stub):
+    shop.configure(alerts={"urls": [f"json://127.0.0.1:{stub.port}/hook"]})
     watch.telegram.fail("hang")
     post(shop, "Fire\n<b>A_1</b>", alarm=1, sound=True)
     watch.watchdog.check(shop.settings)
 
-    (body,) = wait_until(lambda: webhook.bodies, what="the other destination")
+    (request,) = wait_until(lambda: stub.seen, what="the other destination")
+    body = json.loads(request.body)
     assert body["title"] == "Fire" and "<b>A_1</b>" in body["message"]
     assert watch.telegram.in_flight["other"] == 1
     watch.telegram.heal()
@@ -126,6 +109,28 @@ def test_telegram_is_followed_to_a_new_group_and_out_of_a_closed_topic(watch, sh
 
     (text,) = watch.round()
     assert 'chat_id = "-1002"' in text and "thread_id" in text
+
+
+def test_every_message_to_a_group_that_has_moved_names_the_setting_to_mend(watch, shop):
+    shop.configure(language="ru")
+    watch.telegram.migrate("-1002")
+    post(shop, "Digest")
+    post(shop, "Fire", alarm=1)
+    mend = 'Укажите chat_id = "-1002" в разделе [alerts.telegram].'
+    assert [text.endswith(mend) for text in watch.round()] == [True, True]
+
+    shop.configure(alerts={"telegram": {"chat_id": "-1002"}})
+    post(shop, "Digest")
+    assert watch.round() == ["Digest"]
+
+
+def test_a_group_that_has_moved_is_found_under_its_new_id_alone(stub):
+    old, new = ({"chat": {"id": id, "title": "Shop"}} for id in (-1, -1002))
+    messages = [old, new | {"migrate_from_chat_id": -1}, old | {"migrate_to_chat_id": -1002}]
+    stub.always({"ok": True, "result": [{"message": each} for each in messages]})
+    config = Telegram(token="1:sandbox-token", chat_id="0", base_url=stub.url)
+
+    assert telegram.find_chats(config, Timers()) == [("-1002", "Shop", None)]
 
 
 def test_a_token_is_checked_and_its_chats_are_found(watch, shop):

@@ -17,13 +17,17 @@ ROOT = Path(__file__).parents[2]
 RULES = ROOT / "deploy" / "prometheus"
 
 
+def nodes(in_files_with=""):
+    paths = [*(ROOT / "app").rglob("*.py"), *(ROOT / "tasks").glob("*.py")]
+    for text in map(Path.read_text, paths):
+        if re.search(in_files_with, text):
+            yield from ast.walk(ast.parse(text))
+
+
 def first_arguments(function, *, in_files_with):
-    texts = [path.read_text() for path in (ROOT / "app").rglob("*.py")]
     calls = (
         node
-        for text in texts
-        if re.search(in_files_with, text)
-        for node in ast.walk(ast.parse(text))
+        for node in nodes(in_files_with)
         if isinstance(node, ast.Call) and getattr(node.func, "id", None) == function
     )
     return {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
@@ -44,6 +48,16 @@ def test_every_sentence_is_in_russian_with_the_same_fields():
     for english, translated in russian.items():
         assert translated
         assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", translated))
+
+
+def test_every_phrase_of_an_error_is_still_said_by_the_code():
+    code = "\0".join(str(node.value) for node in nodes() if isinstance(node, ast.Constant))
+
+    for entry in polib.pofile(LOCALES / "ru" / "errors.po"):
+        fields = set(re.findall(r"{\w+}", entry.msgid))
+        assert entry.msgstr and set(re.findall(r"{\w+}", entry.msgstr)) <= fields
+        if not entry.comment:
+            assert [w for w in re.split(r"{\w+}", entry.msgid) if w not in code] == [], entry.msgid
 
 
 def test_the_rules_use_only_metrics_that_exist(watch, shop):

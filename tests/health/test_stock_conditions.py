@@ -11,6 +11,7 @@ from app.health import conditions, samples
 from app.net import gates
 from app.stock import holds
 from tests.support.shop import skus
+from tests.support.trade import connect
 
 
 def fail_until_the_gates_close(shop):
@@ -203,6 +204,22 @@ def test_items_that_are_put_off_again_and_again_spoil_a_sync(watch, wms, ozon):
 
     stuck = watch.found()["items_stuck"]
     assert "MUG" in stuck.message and stuck.spoils_sync and stuck.at_risk
+
+
+def test_a_wildberries_warehouse_that_stays_under_maintenance_is_an_alarm(watch, shop, wms):
+    wildberries = connect(shop, "wb", "wildberries")
+    wildberries.list_offers(["MUG", "CUP"])
+    watch.after(seconds=1)
+    wildberries.fail("error", "write", status=406, body={"code": "WarehouseStocksUpdateBlock"})
+    wms.set("MUG", 0)
+
+    heard = [text for _ in range(5) for text in watch.after(seconds=61)]
+    assert shop.listing("MUG", "wb").setbacks == 5
+    assert heard[-1].startswith("🔴") and "may be under maintenance" in heard[-1]
+
+    wildberries.heal()
+    watch.after(seconds=61)
+    assert (wildberries.stock("MUG"), watch.found()) == (0, {})
 
 
 def test_a_figure_raised_by_hand_is_reported(watch, shop, ozon):

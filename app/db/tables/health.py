@@ -2,6 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Date, Index, Table, Text, text
 
+from app.db.setbacks import SET_BACK
 from app.db.tables.base import (
     MOMENT,
     NAME,
@@ -76,10 +77,7 @@ samples = Table(
     document("advice", "[]"),  # Of `app.stock.lag`.
 )
 
-# For `app.health.facts.SET_BACK`.
+# By which health finds the listings that are stuck.
 Index(
-    "listings_set_back",
-    listings.c.channel,
-    listings.c.warehouse,
-    postgresql_where=text("setbacks >= 5 AND refusal IS NULL"),
+    "listings_set_back", listings.c.channel, listings.c.warehouse, postgresql_where=text(SET_BACK)
 )

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from app.alerts.wording import _, shortened
+from app.alerts.retelling import retold
+from app.alerts.wording import _
 from app.db.engine import Record
 from app.health.checks import phrases
 from app.health.facts import Facts
@@ -80,7 +81,7 @@ def _outage(facts: Facts, name: str, troubles: list[Trouble]) -> Iterator[Condit
         for each in troubles
         if each.cause or facts.age(each.since, facts.workers_since) >= facts.limits.failing_for
     ]
-    error = shortened((refusal or troubles[0]).error, 800)
+    error = retold((refusal or troubles[0]).error, 800)
     fields = {"name": name, "steps": _steps(troubles), "error": error}
     yield Condition(
         "channel_refused" if refusal else "channel_failing",
@@ -92,7 +93,10 @@ def _outage(facts: Facts, name: str, troubles: list[Trouble]) -> Iterator[Condit
             _consequences(facts, name, troubles),
             _("Mend the key or the account, then run: stocksync check")
             if refusal
-            else _("It is retried automatically. To try it now: stocksync check"),
+            else _(
+                "It is retried automatically. If this lasts, check this machine's network "
+                "and whether the marketplace is up, then run: stocksync check"
+            ),
         ),
         at_risk=any(each.vital for each in lasting),
         spoils_sync=True,
@@ -116,7 +120,7 @@ def _throttled(facts: Facts, name: str, troubles: list[Trouble]) -> Iterator[Con
                 'Channel "{name}" got HTTP 429 ({steps}): {error}',
                 name=name,
                 steps=_steps(troubles),
-                error=shortened(troubles[0].error),
+                error=retold(troubles[0].error),
             ),
             _consequences(facts, name, troubles),
             _(
@@ -192,7 +196,7 @@ def _faulty(facts: Facts, warehouse: Record) -> Iterator[Condition]:
                 'Channel "{name}", warehouse {id}: {error}',
                 name=warehouse.channel,
                 id=str(warehouse.id),
-                error=shortened("; ".join(faults), 800),
+                error=retold("; ".join(faults), 800),
             ),
             _("Its stock is not kept in sync. Other warehouses are not affected.")
             if at_risk

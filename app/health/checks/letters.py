@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from app.alerts import destinations, outbox
-from app.alerts.wording import _, shortened
+from app.alerts.retelling import retold
+from app.alerts.wording import _
 from app.health.facts import Facts
 from app.health.kinds import Condition, lines
 
@@ -44,7 +45,7 @@ def _undelivered(facts: Facts) -> Iterator[Condition]:
                 _(
                     "Alerts cannot be delivered to {name}: {error}",
                     name=destination.name,
-                    error=shortened(gate.reason),
+                    error=retold(gate.reason),
                 ),
                 _("They are kept, and sent when it answers. Syncing goes on."),
                 _("Mend its settings or set a proxy, then run: stocksync check"),
@@ -62,7 +63,7 @@ def _dead_letters(facts: Facts, covered: set[str]) -> Iterator[Condition]:
             "Dead letter {id}: {task} has used up its tries: {error}",
             id=str(each.id),
             task=f"{each.task} {each.subject}".strip(),
-            error=shortened(each.error),
+            error=retold(each.error),
         )
         for each in letters[:5]
     ]

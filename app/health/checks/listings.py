@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
-from app.alerts.wording import _, shortened, some
+from app.alerts.retelling import retold
+from app.alerts.wording import _, some
 from app.db.engine import Record
+from app.db.setbacks import SET_BACK
+from app.health import refusals
 from app.health.checks.phrases import counted
-from app.health.facts import COUNTED_UP_TO, SET_BACK, Facts
+from app.health.facts import COUNTED_UP_TO, Facts
 from app.health.kinds import Condition, lines
 
 _LIVE = "FROM listings WHERE channel = :channel AND warehouse = ANY(CAST(:warehouses AS bigint[]))"
@@ -45,9 +48,12 @@ def _refused(facts: Facts, name: str) -> Iterator[Condition]:
         name,
         lines(
             _('Channel "{name}" refuses to update some items: {n}', name=name, n=counted(count)),
-            *(f"{some(each.items)}: {shortened(each.refusal, 300)}" for each in reasons),
+            *(
+                f"{some(each.items)} ({retold(each.refusal, 300)}). {refusals.mend(each.refusal)}"
+                for each in reasons
+            ),
             _meaning(sold_out),
-            _("Mend them in the seller's account. To list them: stocksync report"),
+            _("To list them: stocksync report"),
         ),
         # One card under moderation must not hold /healthz at 503 for days, hiding a real stall.
         spoils_sync=True,
@@ -78,7 +84,10 @@ def _stuck(facts: Facts, name: str) -> Iterator[Condition]:
                 items=some(items),
             ),
             _meaning(sold_out),
-            _("Another program may be writing them. For the last writes: stocksync explain SKU"),
+            _(
+                "The warehouse may be under maintenance, or another program may be writing them. "
+                "For the last writes: stocksync explain SKU"
+            ),
         ),
         at_risk=sold_out > 0,
         spoils_sync=True,
@@ -130,7 +139,7 @@ def _ambiguous(facts: Facts, name: str) -> Iterator[Condition]:
                 name=name,
                 count=counted(count),
             ),
-            shortened(example),
+            retold(example),
             _("Their stock is not updated. To list them: stocksync report"),
         )
         yield Condition("ambiguous", name, message, notice=True)

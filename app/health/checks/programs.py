@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from app.alerts.wording import _, shortened
+from app.alerts.retelling import retold
+from app.alerts.wording import _
 from app.health.facts import Facts
 from app.health.kinds import Condition, lines
 
@@ -120,7 +121,7 @@ def _crashes(facts: Facts) -> Iterator[Condition]:
         _(
             "A process has died: {process}: {reason}",
             process=" ".join(filter(None, [each.process, each.task, each.subject])),
-            reason=shortened(each.reason),
+            reason=retold(each.reason),
         )
         for each in crashes
     ]

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from app.alerts.wording import _, shortened, some
+from app.alerts.retelling import retold
+from app.alerts.wording import _, some
 from app.db.engine import Record
 from app.health.checks import phrases
 from app.health.facts import COUNTED_UP_TO, Facts
@@ -26,7 +27,7 @@ def _failing(facts: Facts, job: Record) -> Iterator[Condition]:
     closed = gate.reason if gate and gate.cause else None
     blip = facts.age(job.failing_since, facts.workers_since) < facts.limits.failing_for
     letters = phrases.letters(facts, job.name)
-    error = shortened(closed or job.error, 800)
+    error = retold(closed or job.error, 800)
     yield Condition(
         "source_failing",
         job.name,
@@ -34,13 +35,25 @@ def _failing(facts: Facts, job: Record) -> Iterator[Condition]:
             _('Source "{name}" cannot be read: {error}', name=job.name, error=error),
             _out_of_date(),
             letters,
-            _("It is retried automatically. To try it now: stocksync check"),
+            _mend(gate),
         ),
         at_risk=bool(closed) or not blip,
         spoils_sync=True,
         pending=blip and not closed,
         raised=bool(letters),
     )
+
+
+def _mend(gate: Record) -> str:
+    """A refusal or an unreadable export names its own mend; an outage and a 429 do not."""
+    if gate and gate.cause == "throttled":
+        return _("It is retried after a wait. If this recurs, raise the source's interval.")
+    if gate and gate.failures and gate.cause != "refused":
+        return _(
+            "It is retried automatically. If this lasts, check that the source is up and "
+            "can be reached from this machine, then run: stocksync check"
+        )
+    return _("It is retried automatically. To try it now: stocksync check")
 
 
 def _stale(facts: Facts, source: Record, job: Record) -> Iterator[Condition]:
@@ -115,7 +128,7 @@ def _guarded(facts: Facts, name: str) -> Iterator[Condition]:
 def _skipped(source: Record) -> Iterator[Condition]:
     if not source.skipped_count:
         return
-    examples = [shortened(": ".join(map(str, filter(None, row))), 200) for row in source.skipped]
+    examples = [retold(": ".join(map(str, filter(None, row))), 200) for row in source.skipped]
     yield Condition(
         "rows_skipped",
         source.name,

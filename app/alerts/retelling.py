@@ -1,0 +1,45 @@
+"""Puts a stored error into the language being spoken.
+
+An error is worded once, in English, and reaches its readers as text in a table. So the phrases of
+errors.po are looked for in that text. What none of them fits stays as it is: an outside service's
+own words, or a rare detail.
+"""
+
+import re
+from functools import cache
+from string import Formatter
+
+from app.alerts.wording import shortened, spoken
+from app.translation import translations
+
+DOMAIN = "errors"
+
+_NUMBER, _TEXT = r"\d+(?:[.,]\d+)*", r".{1,400}?"
+
+
+def retold(error: str, most: int = 400) -> str:
+    """As one line of at most that many characters."""
+    line = shortened(error, 2 * most)
+    for pattern, replacement in _phrases(spoken()):
+        line = pattern.sub(replacement, line)
+    return shortened(line, most)
+
+
+@cache
+def _phrases(language: str) -> list[tuple[re.Pattern[str], str]]:
+    """The longest first, since a short phrase may be a part of a long one."""
+    known = translations(DOMAIN, language)
+    return [
+        (_pattern(phrase), re.sub(r"{(\w+)}", r"\\g<\1>", known[phrase]))
+        for phrase in sorted(known, key=len, reverse=True)
+    ]
+
+
+def _pattern(phrase: str) -> re.Pattern[str]:
+    parts = []
+    for words, field, *_ in Formatter().parse(phrase):
+        parts.append(re.escape(words))
+        if field:
+            parts.append(f"(?P<{field}>{_NUMBER if field.endswith('number') else _TEXT})")
+    # Not straight after a quote or a slash, where a SKU, a header or a file's name begins.
+    return re.compile(rf"""(?<![\w"/]){"".join(parts)}(?!\w)""")
