@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from app.channels.protocol import Offer, Warehouse
+from app.db import jobs
 from app.db.engine import Transaction
 from app.stock import matching, plan
 
@@ -20,9 +21,9 @@ def store_warehouses(
     db: Transaction, channel: str, found: Sequence[Warehouse], key_expires_at: datetime | None
 ) -> None:
     # Polls so far left out a warehouse that was not there, so the next one must be a first.
-    db.run(
+    if db.value(
         """
-        UPDATE jobs SET succeeded_at = NULL, alive_at = NULL, fence = fence + 1
+        SELECT true FROM jobs
         WHERE kind = 'orders' AND name = :channel AND succeeded_at IS NOT NULL AND EXISTS (
             SELECT FROM warehouses
             WHERE channel = :channel AND route IS NULL AND id = ANY(CAST(:found AS bigint[]))
@@ -30,7 +31,8 @@ def store_warehouses(
         """,
         channel=channel,
         found=[warehouse.id for warehouse in found],
-    )
+    ):
+        jobs.start_over(db, jobs.Job("orders", channel))
     db.run("UPDATE warehouses SET missing = true WHERE channel = :channel", channel=channel)
     for warehouse in found:
         db.run(
