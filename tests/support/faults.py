@@ -2,7 +2,7 @@
 
 import os
 import signal
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import psutil
 
@@ -14,11 +14,6 @@ def freeze(stage, *names):
     for program in programs:
         os.killpg(program.pid, signal.SIGSTOP)
     return programs
-
-
-def thaw(program):
-    with suppress(ProcessLookupError):
-        os.killpg(program.pid, signal.SIGCONT)
 
 
 def sabotage(stage, name, how):
