@@ -8,6 +8,7 @@ import psutil
 import pytest
 import requests
 
+from app.celery import celery
 from app.local import processes
 from app.local.daemons import is_alive
 from app.net.lock import redis
@@ -139,6 +140,25 @@ def _failed_tasks(shop):
 
 def _pids():
     return processes.programs().values()
+
+
+def test_a_hard_time_limit_is_one_event_and_one_dead_letter(shop, wms, ozon, sandbox):
+    shop.configure(workers={"concurrency": 1})
+    # The worker inherits this, and so is deaf to the soft limit, as a task stuck in C would be.
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+    try:
+        worker = shop.start_worker(env={"SENTRY_DSN": sandbox.sentry.dsn})
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+    wms.fail("hang")
+
+    celery.send_task("tasks.sync", ["wms"], soft_time_limit=0.5, time_limit=1)
+    event = wait_until(lambda: _event_of(sandbox.sentry, "sync"), what="Sentry's event")
+    worker.stop()  # It first sends whatever else it has for Sentry.
+
+    assert event["exception"]["values"][-1]["type"] == "TimeLimitExceeded"
+    assert event["tags"]["source"] == "wms" and sandbox.sentry.events == [event]
+    assert shop.rows("SELECT cause, times FROM dead_letters") == [("TimeLimitExceeded", 1)]
 
 
 def test_a_lost_child_is_one_event_and_a_container_check_ends_a_frozen_worker(
