@@ -22,12 +22,11 @@ def take(settings: Settings) -> bool:
         db.run(
             """
             WITH old AS (DELETE FROM samples WHERE at < now() - interval '1 day')
-            INSERT INTO samples VALUES (now(), :queued, :waiting, :sold_out, :backlogs, :advice)
-            ON CONFLICT DO NOTHING
+            INSERT INTO samples (at, queued, waiting, backlogs, advice)
+            VALUES (now(), :queued, :waiting, :backlogs, :advice) ON CONFLICT DO NOTHING
             """,
             queued=queued,
             waiting=sum(each["waiting"] for each in counts.values()),
-            sold_out=sum(each["sold_out"] for each in counts.values()),
             backlogs=json.dumps(counts),
             advice=json.dumps(lag.advice(db, settings), default=vars),
         )
@@ -35,5 +34,5 @@ def take(settings: Settings) -> bool:
 
 
 def history(db: Transaction) -> Sequence[Record]:
-    """Oldest first, each with `at`, `queued`, `waiting` and `sold_out`."""
-    return db.all("SELECT at, queued, waiting, sold_out FROM samples ORDER BY at")
+    """Oldest first, each with `at`, `queued` and `waiting`."""
+    return db.all("SELECT at, queued, waiting FROM samples ORDER BY at")

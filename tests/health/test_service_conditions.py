@@ -207,4 +207,4 @@ def test_samples_are_taken_once_a_minute_and_kept_for_a_day(watch, shop, wms, cl
     samples.take(shop.settings)
 
     with transaction() as db:
-        assert [row[1:] for row in samples.history(db)] == [(0, 1, 1)]
+        assert [row[1:] for row in samples.history(db)] == [(0, 1)]
