@@ -7,6 +7,7 @@ import pytest
 
 from app.alerts.retelling import retold
 from app.alerts.wording import speaking
+from app.health import conditions
 from app.net.failures import Failure
 from tests.support.machine import free_port
 from tests.support.markets import Market
@@ -25,11 +26,12 @@ def in_russian(error, **options):
         return retold(str(error), **options)
 
 
-def alarm_of(watch, kind):
-    watch.shop.configure(language="ru", health={"failing_for": "0s"})
-    (alarm,) = [text for text in watch.after(seconds=1) if f"mute {kind}" in text]
-    assert english_in(alarm) == [], alarm
-    return alarm
+def message_of(shop, kind):
+    shop.cycle()
+    found = conditions.assess(shop.settings, language="ru")
+    (message,) = (each.message for each in found if each.kind == kind)
+    assert english_in(message) == [], message
+    return message
 
 
 @pytest.mark.parametrize("way", ["ozon", "wildberries", "yandex_market"])
@@ -55,26 +57,29 @@ def test_a_marketplaces_usual_errors_are_retold(sandbox, way):
     assert "проверьте base_url" in told()
 
 
-def test_a_refused_key_is_told_with_the_marketplaces_own_words(watch, ozon):
+def test_a_refused_key_arrives_with_the_marketplaces_own_words(watch, shop, ozon):
+    shop.configure(language="ru")
     ozon.revoke_key()
 
-    alarm = alarm_of(watch, "channel_refused")
+    (alarm,) = watch.after(seconds=1)
+    assert english_in(alarm) == []
     assert "Ozon не принял ключ (HTTP 403: Api-key is deactivated" in alarm
     assert "Создайте новый ключ в личном кабинете" in alarm
 
 
-def test_a_refused_item_is_told_with_its_mend(watch, wms, ozon):
+def test_a_refused_item_is_told_with_its_mend(shop, ozon):
+    shop.stock_up({"MUG": 5}, ozon)
     ozon.refuse("MUG", "PRODUCT_IS_ARCHIVED")
-    wms.set("MUG", 4)
 
-    assert "Верните товар из архива" in alarm_of(watch, "items_refused")
+    assert "Верните товар из архива" in message_of(shop, "items_refused")
 
 
-def test_a_marketplace_that_is_silent_is_told(watch, shop, ozon):
+def test_a_marketplace_that_is_silent_is_told(shop, ozon):
+    shop.read_catalogues()
     shop.configure(timers={"silence": "200ms"})
     ozon.fail("hang", "orders")
 
-    alarm = alarm_of(watch, "channel_failing")
+    alarm = message_of(shop, "channel_failing")
     assert "не отвечает 0.2 с" in alarm and "проверьте сеть" in alarm
 
 
@@ -88,17 +93,17 @@ def test_a_marketplace_that_is_silent_is_told(watch, shop, ozon):
     ],
     ids=["refused", "down", "429", "empty"],
 )
-def test_a_source_that_gives_no_stock_is_told(watch, wms, fault, options, cause, mend):
+def test_a_source_that_gives_no_stock_is_told(shop, ozon, wms, fault, options, cause, mend):
     wms.fail(fault, **options)
 
-    alarm = alarm_of(watch, "source_failing")
+    alarm = message_of(shop, "source_failing")
     assert cause in alarm and mend in alarm
 
 
-def test_a_source_that_cannot_be_reached_is_told(watch, shop):
+def test_a_source_that_cannot_be_reached_is_told(shop, ozon):
     shop.configure(sources={"wms": {"url": f"http://127.0.0.1:{free_port()}/stock"}})
 
-    alarm = alarm_of(watch, "source_failing")
+    alarm = message_of(shop, "source_failing")
     assert "в соединении отказано" in alarm and "что источник работает" in alarm
 
 
@@ -113,7 +118,7 @@ def test_a_source_that_cannot_be_reached_is_told(watch, shop):
     ids=["missing", "cut off", "older", "no column"],
 )
 def test_an_export_that_cannot_be_used_is_told(
-    watch, shop, monkeypatch, content, age_seconds, cause, mend
+    shop, ozon, monkeypatch, content, age_seconds, cause, mend
 ):
     monkeypatch.setattr("app.sources.folder.QUIET_SECONDS", 0)
     export = shop.folder / "stock.csv"
@@ -127,7 +132,7 @@ def test_an_export_that_cannot_be_used_is_told(
         export.write_text(content)
         os.utime(export, (modified, modified))
 
-    alarm = alarm_of(watch, "source_failing")
+    alarm = message_of(shop, "source_failing")
     assert cause in alarm and mend in alarm
 
 

@@ -1,16 +1,12 @@
 """Each sample file goes through a real sync."""
 
-import json
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "inputs"
-if not SAMPLES.is_dir():
-    pytest.skip("the sample stock files are not beside this checkout", allow_module_level=True)
+from tests.support.samples import INPUTS, cases
 
-CASES = [case for case in json.loads((SAMPLES / "cases.json").read_text()) if "rows" in case]
+CASES = [case for case in cases() if "rows" in case]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
@@ -18,7 +14,7 @@ def test_a_sample_file_reaches_the_marketplace(shop, sandbox, case):
     options = dict(zip(case["args"][::2], case["args"][1::2], strict=True))
     shop.config["sources"]["wms"] = {
         "kind": "file",
-        "path": str(SAMPLES / case["file"]),
+        "path": str(INPUTS / case["file"]),
         "max_age": "36500d",
         **{option.removeprefix("--"): value for option, value in options.items()},
     }

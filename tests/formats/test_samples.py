@@ -1,18 +1,15 @@
 """Every shared sample gives its recorded result through the `read` command."""
 
 import json
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from app.cli import stocksync
 from app.errors import Problem
+from tests.support.samples import INPUTS, cases
 
-INPUTS = Path(__file__).resolve().parents[3] / "shared" / "inputs"
-if not INPUTS.is_dir():
-    pytest.skip("the samples in ../shared/inputs are absent", allow_module_level=True)
-CASES = json.loads((INPUTS / "cases.json").read_text(encoding="utf-8"))
+CASES = cases()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join([case["file"], *case["args"]]))

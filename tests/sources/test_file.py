@@ -11,6 +11,7 @@ from app.net.failures import TryAgain
 from app.sources import folder
 from app.sources.formats import limits
 from app.sources.read import Unreadable
+from tests.support.stock_files import commerceml, tags
 
 NOON = datetime(2026, 12, 1, 12, tzinfo=UTC)
 HOUR = timedelta(hours=1)
@@ -22,15 +23,10 @@ def table(**stock):
 
 
 def offers(made, changes_only=False, **stock):
-    rows = "".join(
-        f"<Предложение><Ид>{sku}</Ид><Количество>{figure}</Количество></Предложение>"
-        for sku, figure in stock.items()
-    )
-    return (
-        '<?xml version="1.0" encoding="UTF-8"?>'
-        f'<КоммерческаяИнформация ДатаФормирования="{made + 3 * HOUR:%Y-%m-%dT%H:%M:%S}">'
-        f'<ПакетПредложений СодержитТолькоИзменения="{str(changes_only).lower()}">'
-        f"<Предложения>{rows}</Предложения></ПакетПредложений></КоммерческаяИнформация>"
+    return commerceml(
+        [tags(Ид=sku, Количество=figure) for sku, figure in stock.items()],
+        root=f'ДатаФормирования="{made + 3 * HOUR:%Y-%m-%dT%H:%M:%S}"',
+        package=f'СодержитТолькоИзменения="{str(changes_only).lower()}"',
     )
 
 

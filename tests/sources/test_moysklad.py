@@ -1,5 +1,3 @@
-from datetime import UTC, datetime, timedelta
-
 import pytest
 
 from app.net import http
@@ -7,25 +5,17 @@ from app.net.failures import AccountRefused, SlowDown, TryAgain
 from app.sandbox import Sandbox
 from app.settings.timers import Timers
 from app.sources.read import Unreadable
-
-
-class Time:
-    def __init__(self):
-        self.now = datetime(2026, 12, 1, 12, tzinfo=UTC)
-
-    def later(self, minutes):
-        self.now += timedelta(minutes=minutes)
-        return self.now
+from tests.support.markets import StillClock
 
 
 @pytest.fixture
 def time():
-    return Time()
+    return StillClock()
 
 
 @pytest.fixture
 def account(time):
-    with Sandbox(clock=lambda: time.now) as sandbox:
+    with Sandbox(clock=time) as sandbox:
         yield sandbox.moysklad(calls=None)
 
 
@@ -104,23 +94,23 @@ def test_only_changed_goods_are_asked_for_between_full_reads(source, account, ti
         account.set(f"S{number}", 1)
     account.bundle("PAIR", {"S1": 2})
     moysklad = source(**account.config())
-    assert len(moysklad.stock(now=time.later(10))) == 1101
+    assert len(moysklad.stock(now=time.advance(minutes=10))) == 1101
 
     account.goods_served, cursor = 0, moysklad.cursor
-    read = moysklad.read(time.later(1))
+    read = moysklad.read(time.advance(minutes=1))
     assert (read.coverage, read.as_of, account.goods_served) == ("unchanged", time.now, 0)
     assert moysklad.cursor == cursor
 
     account.edit("S0", article="RENAMED")
     account.set("NEW", 6, "Shop")
     account.bundle("PAIR", {"NEW": 2})
-    figures = moysklad.stock(now=time.later(1))
+    figures = moysklad.stock(now=time.advance(minutes=1))
     assert (figures["RENAMED", "Main"], figures["PAIR", "Shop"]) == (1, 3)
     assert ("S0", "Main") not in figures
     assert account.goods_served < 10
 
     account.delete("PAIR")
-    assert ("PAIR", "Shop") not in moysklad.stock(now=time.later(60))
+    assert ("PAIR", "Shop") not in moysklad.stock(now=time.advance(minutes=60))
 
 
 def test_a_report_too_large_is_read_in_parts(account, stock):

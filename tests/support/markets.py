@@ -30,6 +30,7 @@ class StillClock:
 
     def advance(self, **duration):
         self.now += timedelta(**duration)
+        return self.now
 
 
 class Market:

@@ -3,17 +3,16 @@
 import json
 import re
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from jsonschema import Draft4Validator
 
-_CONTRACTS = Path(__file__).parents[3] / "shared" / "contracts"
+from tests.support.samples import SHARED
 
 
 class Contract:
     def __init__(self, kind):
-        path = _CONTRACTS / f"{kind.replace('_', '-')}.openapi.json"
+        path = SHARED / "contracts" / f"{kind.replace('_', '-')}.openapi.json"
         if not path.exists():
             pytest.skip(f"the marketplace's OpenAPI extract is not at {path}")
         self._spec = json.loads(path.read_text(encoding="utf-8"), object_hook=_allow_null)

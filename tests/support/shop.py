@@ -51,6 +51,13 @@ class Shop:
         self.save()
         return account
 
+    def add(self, name, account, **options):
+        """As `connect`, but on the product's own defaults."""
+        self.connect(name, account, **options)
+        del self.config["channels"][name]["read_back_lag"]
+        self.save()
+        return account
+
     def configure(self, **tables):
         """Merge into the config, as in `configure(timers={"lease": "3s"})`."""
         _merge(self.config, tables)

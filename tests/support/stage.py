@@ -51,9 +51,7 @@ class Stage(Shop):
         }
 
     def add(self, name, account, **options):
-        self.accounts[name] = self.connect(name, account, **options)
-        del self.config["channels"][name]["read_back_lag"]
-        self.save()
+        self.accounts[name] = super().add(name, account, **options)
         return account
 
     def run(self):
