@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 
 from flask import Response, g, request
 
-from app.alerts import wording
+from app.alerts import retelling, wording
 from app.translation import catalogue
 
 DOMAIN = "page"
@@ -28,6 +28,11 @@ def _(sentence: str, /, **fields: object) -> str:
     """Plain text, which a template escapes whole."""
     translated = catalogue(DOMAIN, language()).gettext(sentence)
     return translated.format_map({name: spelled(value) for name, value in fields.items()})
+
+
+def retold(error: str) -> str:
+    with wording.speaking(language()):
+        return retelling.retold(error, 800)
 
 
 def spelled(value: object) -> str:

@@ -45,7 +45,9 @@ def application(address: Address) -> Flask:
 
     jinja = app.jinja_env
     jinja.undefined, jinja.trim_blocks, jinja.lstrip_blocks = StrictUndefined, True, True
-    jinja.filters.update(spelled=language.spelled, with_commands=_with_commands)
+    jinja.filters.update(
+        spelled=language.spelled, retold=language.retold, with_commands=_with_commands
+    )
     jinja.globals.update(
         _=_, language=language.language, LANGUAGES=language.LANGUAGES, topics=topics, charts=charts
     )
