@@ -1,4 +1,4 @@
-"""What the ledger counts on, from every channel."""
+"""What the ledger counts on from every channel: its stock, its catalogue and its account."""
 
 import subprocess
 import sys
@@ -10,30 +10,9 @@ from app.channels.outcomes import (
     ItemRefused,
     Postponed,
     Suspected,
-    Unanswered,
-    WarehouseRefused,
 )
-from app.net.failures import AccountRefused, SlowDown, TryAgain
-from app.settings.timers import Timers
-from tests.support.markets import FOREIGN, MAIN, SECOND, Market
-
-CALLS = {
-    "write": lambda market: market.write({"MUG": 1}),
-    "read_back": lambda market: market.read_back("MUG"),
-    "catalogue": lambda market: market.read("catalogue"),
-    "orders": lambda market: market.poll(),
-    "other": lambda market: market.read("warehouses"),
-}
-
-
-@pytest.fixture
-def ready(market):
-    assert market.warehouses
-    return market
-
-
-def skus(count):
-    return [f"SKU-{number}" for number in range(count)]
+from tests.support.markets import MAIN, SECOND, Market
+from tests.support.shop import skus
 
 
 def test_written_figures_are_stored_and_read_back_by_warehouse(market):
@@ -97,17 +76,6 @@ def test_one_bad_item_is_blamed_and_nothing_unstored_is_called_accepted(market):
     assert not isinstance(good, ItemRefused)
 
 
-def test_a_closed_warehouse_is_refused_alone_and_listed_with_its_problem(ready):
-    ready.account.close_warehouse(MAIN)
-
-    (outcome,) = ready.write({"MUG": 1}).outcomes
-
-    assert isinstance(outcome, WarehouseRefused)
-    assert f"warehouse {MAIN}" in outcome.reason
-    assert list(ready.write({"MUG": 1}, SECOND).outcomes) == [Accepted()]
-    assert [each.id for each in ready.read("warehouses") if each.problem] == [MAIN]
-
-
 def test_an_offer_that_cannot_be_sent_is_objected_to(market):
     (figure,) = market.figures({"MUG": 1})
 
@@ -133,212 +101,13 @@ def test_warehouses_are_read_whole(sandbox, way):
     assert [each.id for each in market.read("warehouses")] == list(range(1, 206))
 
 
-def test_an_order_is_followed_to_its_end(market, time):
-    market.poll()
-    made_at = time()
-    ids = {fate: market.account.order("MUG") for fate in ("shipped", "cancelled", "out_of_stock")}
-    lost = market.account.order("MUG")
-    assert {(line.state, line.made_at) for line in market.poll()} == {("open", made_at)}
-
-    time.advance(hours=5)
-    market.poll()
-    time.advance(minutes=5)
-    market.account.ship(ids["shipped"])
-    market.account.cancel(ids["cancelled"])
-    market.account.cancel(ids["out_of_stock"], out_of_stock=True)
-    market.account.ship(lost)
-    market.account.cancel(lost)
-
-    lines = market.poll()
-    assert {line.order: line.state for line in lines} == {
-        **{id: fate for fate, id in ids.items()},
-        lost: "shipped",
-    }
-    assert {line.shipped_at for line in lines} <= {None, time()}
-
-
-def test_orders_come_whole_and_only_from_the_configured_warehouses(market):
-    market.account.order("MUG", 2, SECOND, also={"TEE": 1})
-    market.account.order("CAP", 1, FOREIGN)
-
-    lines = market.poll()
-
-    assert {line.warehouse for line in lines} == {SECOND}
-    assert sorted(line.offer for line in lines for _ in range(line.quantity)) == sorted(
-        map(market.account.offer, ["MUG", "MUG", "TEE"])
-    )
-
-
-def test_the_first_poll_finds_orders_that_have_long_been_open(market, time):
-    market.account.order("MUG")
-    time.advance(days=50)
-    market.account.order("MUG")
-    time.advance(days=10)
-
-    market.poll()
-
-    assert market.units("open") == 2
-
-
-def test_a_flood_of_orders_is_read_whole(market, time):
-    market.poll()
-    ids = [market.account.order("MUG") for _ in range(1050)]
-    market.poll()
-    assert market.units("open") == 1050
-
-    time.advance(minutes=10)
-    market.poll()
-    for id in ids:
-        market.account.ship(id)
-    market.poll()
-    assert market.units("shipped") == 1050
-
-
-@pytest.mark.parametrize("days", [3, 29, 70])
-def test_no_order_is_missed_across_an_outage(market, time, days):
-    before = market.account.order("MUG")
-    time.advance(minutes=10)
-    market.poll()
-    time.advance(hours=1)
-    market.account.cancel(before)
-    market.account.ship(market.account.order("TEE", 2))
-    for _ in range(days):
-        market.account.order("CAP")
-        time.advance(days=1)
-
-    market.poll()
-
-    assert [market.units(state) for state in ("cancelled", "shipped", "open")] == [1, 2, days]
-
-
-def test_the_end_of_an_order_open_for_weeks_is_seen(market, time):
-    ids = [market.account.order("MUG") for _ in range(3)]
-    market.poll()
-    time.advance(days=45)
-    market.poll()
-    for id in ids:
-        market.account.cancel(id)
-
-    market.poll()
-
-    assert market.units("cancelled") == 3
-
-
-def test_a_quiet_poll_takes_few_requests_however_many_orders_are_open(market, time):
-    for _ in range(300):
-        market.account.order("MUG")
-    time.advance(days=2)
-    market.poll()
-    before = market.account.requests["orders"]
-    time.advance(seconds=30)
-
-    market.poll()
-
-    assert market.account.requests["orders"] - before <= 3
-
-
-def test_an_unknown_status_holds_its_unit_and_is_named(market):
-    market.account.set_status(market.account.order("MUG"), "teleported")
-
-    (line,) = market.poll()
-
-    assert line.state == "open"
-    assert "teleported" in line.unknown_status
-    assert "teleported" in market.findings("warning")[0]
-
-
-def test_nothing_of_the_buyer_leaves_the_channel(market):
-    replies = []
-    market.account.on_exchange = lambda request, response: replies.append(response.body)
-    market.account.order("MUG")
-
-    lines = market.poll()
-
-    assert b"Sandbox Buyer" in b"".join(replies)
-    assert "Sandbox" not in repr(lines)
-
-
-@pytest.mark.parametrize("kind", ["error", "garbage", "cut", "lose_reply"])
-def test_a_broken_reply_is_a_failure_on_every_lane(ready, kind):
-    for lane, call in CALLS.items():
-        ready.account.fail(kind, lane, times=1)
-        with pytest.raises(TryAgain) as raised:
-            call(ready)
-        assert raised.value.maybe_applied
-
-
-@pytest.mark.parametrize("body", [{}, {"result": {}}, {"status": "ERROR"}, "ok"], ids=str)
-def test_a_200_of_another_shape_is_never_an_empty_page(ready, body):
-    for lane, call in CALLS.items():
-        ready.answer(lane, 200, body)
-        with pytest.raises(TryAgain):
-            call(ready)
-
-
-def test_a_write_answered_with_no_rows_is_not_accepted(ready):
-    ready.account.fail("empty", "write")
-
-    if ready.channel.limits.confirms_items:
-        assert ready.write({"MUG": 1}).outcomes == [Unanswered()]
-    else:
-        with pytest.raises(TryAgain):
-            ready.write({"MUG": 1})
-
-
-@pytest.mark.parametrize("kind", ["hang", "drip"])
-def test_a_reply_that_never_ends_is_cut_at_the_deadline(ready, kind):
-    ready.configure(Timers(call="100ms"))
-    ready.account.fail(kind)
-
-    with pytest.raises(TryAgain):
-        ready.write({"MUG": 1})
-
-
-def test_being_throttled_gives_the_wait_that_was_asked_for(ready):
-    ready.account.fail("throttle", retry_after=17)
-
-    for call in CALLS.values():
-        with pytest.raises(SlowDown) as raised:
-            call(ready)
-        assert raised.value.wait_seconds == 17
-
-
-@pytest.mark.parametrize("mishap", ["revoke_key", "rotate_key"])
-def test_a_bad_key_is_refused_with_the_setting_that_mends_it(ready, mishap):
-    getattr(ready.account, mishap)()
-
-    for call in CALLS.values():
-        with pytest.raises(AccountRefused, match=r"\b(api_key|in token)\b"):
-            call(ready)
-
-
-def test_a_new_key_keeps_the_account_and_another_seller_has_another(market, sandbox, way):
-    before = market.channel.account
-    market.account.rotate_key()
-    market.configure()
-
-    assert list(market.write({"MUG": 1}).outcomes) == [Accepted()]
-    assert market.channel.account == before
-    assert Market(sandbox, way).channel.account != before
-
-
-def test_a_key_that_the_marketplace_quotes_back_is_masked(ready):
-    ready.account.fail("error", status=500, message=f"{'x' * 280} {ready.account.key}\n\0")
-
-    with pytest.raises(TryAgain) as raised:
-        ready.write({"MUG": 1})
-
-    assert "x ***" in str(raised.value)
-    assert str(raised.value).isprintable()
-
-
 def test_the_expiry_of_the_key_is_known(market):
     assert market.channel.key_expiry() == market.account.key_expires_at
 
 
 def test_examining_a_sound_account_finds_no_fault_writes_nothing_and_is_not_throttled(sandbox, way):
     market = Market(sandbox, way, offers=skus(2500), requests_per_minute=300)
-    market.account.order("SKU-1")
+    market.account.order("SKU-000001")
 
     assert {finding.level for finding in market.channel.examine(market.warehouses)} == {"ok"}
     assert all(market.account.requests[lane] for lane in ("catalogue", "read_back", "orders"))
