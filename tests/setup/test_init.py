@@ -15,7 +15,12 @@ from app.settings.environment import read_dotenv
 from app.settings.loading import load
 from app.settings.writing import Key
 from app.setup import keys
+from tests.docs.manual import arguments, replaced
+from tests.docs.manual import typed as documented
 from tests.support.stock_files import as_csv
+
+INIT, PRACTICE = documented("stocksync init"), documented("stocksync init --sandbox .+")
+UNASKED, ONCE = documented("stocksync init --source .+"), documented("stocksync run --once")
 
 ENTER = ""
 SHOP = [ENTER, ENTER]  # The language and the time zone.
@@ -25,7 +30,9 @@ NO_ALERTS = [ENTER, ENTER, ENTER]
 
 @pytest.fixture
 def init(command, sandbox):
-    return lambda *flags, typed=(): command("init", "--sandbox", sandbox.url, *flags, typed=typed)
+    return lambda *flags, typed=(): command(
+        *arguments(INIT), "--sandbox", sandbox.url, *flags, typed=typed
+    )
 
 
 @pytest.fixture
@@ -62,7 +69,8 @@ def test_the_questions_lead_to_a_first_sync_on_three_marketplaces(shop, sandbox,
         *("not a token", bot.token, ENTER, ENTER, sandbox.dead_man.url, "2"),
     ]
 
-    done = shop.cli("init", "--sandbox", sandbox.url, input="\n".join(typed) + "\n")
+    line = replaced(PRACTICE, {"http://127.0.0.1:8790": sandbox.url})
+    done = shop.cli(*arguments(line), input="\n".join(typed) + "\n")
 
     assert done.returncode == 0, done.output
     for words in ("Invalid Api-Key", "not a bot token", "1 would go up, 0 down, 1 to zero"):
@@ -77,7 +85,7 @@ def test_the_questions_lead_to_a_first_sync_on_three_marketplaces(shop, sandbox,
     assert (dotenv.stat().st_mode & 0o777, "a-wrong-key" in dotenv.read_text()) == (0o600, False)
     assert load().timezone.key == "Asia/Omsk"
 
-    assert shop.cli("run", "--once").returncode == 0
+    assert shop.cli(*arguments(ONCE)).returncode == 0
     assert [each.stock("MUG") for each in (account, wb, yandex)] == [5, 5, 5]
 
 
@@ -191,6 +199,15 @@ def test_flags_do_it_without_questions(init, shop, sandbox, exported, monkeypatc
     assert len(sandbox.telegram.texts) == 1
 
 
+def test_the_manuals_flags_set_up_a_live_shop(command, shop, sandbox, exported):
+    (shop.folder / "exports").mkdir()
+    (shop.folder / "exports/stock.csv").write_text("sku,quantity\nMUG,5\n")
+
+    assert command(*arguments(UNASKED), "--sandbox", sandbox.url).exit_code == 0
+
+    assert load().channels["ozon"].warehouses[0].mode == "live"
+
+
 def test_an_address_with_a_key_in_it_goes_to_the_dotenv(init, shop, exported):
     url = f"{shop.wms.url}?key=open-sesame"
 
@@ -242,11 +259,11 @@ def test_a_config_is_replaced_only_when_asked_and_a_copy_is_kept(init, shop, exp
 
 def test_after_ctrl_c_the_keys_that_worked_are_offered_again(init, shop, sandbox, account):
     start = [*SHOP, ENTER, *MEANING, ENTER, ENTER]
-    arguments = [sys.executable, "-m", "app", "init", "--sandbox", sandbox.url]
+    line = [sys.executable, "-m", "app", "init", "--sandbox", sandbox.url]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(arguments, text=True, **pipes) as process:
+    with subprocess.Popen(line, text=True, **pipes) as process:
         print(*start, account.client_id, account.key, sep="\n", file=process.stdin, flush=True)
-        next(line for line in process.stdout if "Which warehouses" in line)
+        next(each for each in process.stdout if "Which warehouses" in each)
         process.send_signal(signal.SIGINT)
         said = process.stdout.read()
 
