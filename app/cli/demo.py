@@ -8,9 +8,11 @@ import click
 from app import logs
 from app.cli.narration import Narration
 from app.cli.output import out
+from app.local.demo.clock import Clock
 from app.local.demo.shop import Shop
 from app.local.demo.stage import SILENCE_SECONDS, SYNC_SECONDS, staged
 from app.local.demo.story import Story, backlog_for
+from app.local.installation import executable
 from app.sandbox import Sandbox
 from app.settings.values import parse_duration
 
@@ -32,24 +34,26 @@ the demo: above all, a sync every {SYNC_SECONDS} s (normally 30 s), and an alarm
     default="2m",
     show_default=True,
     metavar="TIME",
-    help="A shorter demo tells as much as fits; a longer one goes on trading.",
+    help="It ends within this time: a shorter demo tells what fits, a longer one goes on trading.",
 )
 def demo(length: timedelta) -> None:
     """Show the real stack at work against the sandbox, in a temporary home.
 
-    It ends by comparing the marketplaces with what they should show, and exits 1 if they differ.
+    It ends by comparing the marketplaces with what they should show, and exits 1 on a fault.
     """
     logs.configure("ERROR")
     out.print(_OPENING, soft_wrap=not out.is_terminal)
     seconds, right = length.total_seconds(), True
     try:
+        executable("postgres")  # Installing the servers is no part of the demo's time.
+        clock = Clock(seconds)
         with Sandbox() as sandbox:
             shop = Shop(sandbox, backlog_for(seconds))
             with staged(sandbox, shop) as service:
-                narration = Narration(shop, service.addresses, seconds)
-                story = Story(shop, sandbox.telegram, service, narration.say)
+                narration = Narration(shop, service.addresses, clock)
+                story = Story(shop, sandbox.telegram, service, clock, narration.say)
                 with narration.live():
-                    right = story.tell(seconds, 4 if out.is_terminal and seconds > 90 else 0)
+                    right = story.tell(4 if out.is_terminal and seconds > 90 else 0)
     except KeyboardInterrupt:
         out.print()
     out.print("Nothing is left behind. For your own shop: stocksync init")

@@ -1,6 +1,5 @@
 """Draws the demo: lines that tell it and, on a terminal, a live view beneath them."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
@@ -14,6 +13,7 @@ from rich.text import Text
 
 from app.cli.output import out, print_hanging
 from app.local import processes
+from app.local.demo.clock import Clock
 from app.local.demo.shop import Shop
 from app.local.demo.story import Voice
 
@@ -21,16 +21,15 @@ _STYLES = {"scene": "bold", "event": "", "result": "green", "telegram": "cyan", 
 
 
 class Narration:
-    def __init__(self, shop: Shop, addresses: dict[str, str], seconds: float) -> None:
-        self._shop, self._seconds = shop, seconds
+    def __init__(self, shop: Shop, addresses: dict[str, str], clock: Clock) -> None:
+        self._shop, self._clock = shop, clock
         titles = {"web": "Page", "flower": "Flower"}
         self._addresses = "   ".join(f"{titles[name]}: {url}" for name, url in addresses.items())
-        self._started_at = time.monotonic()
 
     def say(self, voice: Voice, text: str) -> None:
         if voice == "scene":
             out.print()
-        margin = f"{self._clock():>5}  " + ("" if voice == "scene" else "  ")
+        margin = f"{_minutes(self._clock.elapsed):>5}  " + ("" if voice == "scene" else "  ")
         margin += "Telegram: " if voice == "telegram" else ""
         print_hanging(Text(margin, "dim"), Text(text, _STYLES[voice]))
 
@@ -44,9 +43,6 @@ class Narration:
         finally:
             out.print("\nStopping the service...")
 
-    def _clock(self) -> str:
-        return _minutes(time.monotonic() - self._started_at)
-
     def _view(self) -> Group:
         table = Table(box=None, pad_edge=False, expand=True, header_style="dim")
         table.add_column(no_wrap=True)
@@ -56,9 +52,8 @@ class Narration:
         for title, right, listings, requests, throttled in self._shop.standings():
             bar = ProgressBar(listings, right, complete_style="yellow", finished_style="green")
             table.add_row(title, bar, f"{right:,} of {listings:,}", str(requests), str(throttled))
-        clock = Rule(
-            f"{self._clock()} of about {_minutes(self._seconds)}; Ctrl-C stops", style="dim"
-        )
+        elapsed, length = _minutes(self._clock.elapsed), _minutes(self._clock.seconds)
+        clock = Rule(f"{elapsed} of {length}; Ctrl-C stops", style="dim")
         return Group("", clock, table, _programs(), Text(self._addresses, "dim"))
 
 

@@ -1,6 +1,7 @@
 """`stocksync demo`, on the real stack."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,10 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from app.local.demo import story
+from app.local.demo.clock import Clock
 from app.local.demo.shop import Shop
 from app.sandbox.account import LoggedWrite
+from tests.docs.manual import arguments, typed
 from tests.support.machine import end_everything_in, free_port, processes_in
 
+DEMO = arguments(typed("stocksync demo"))
 # A backlog of 5 s in place of 20 keeps the whole story within a test's time.
 WITH_A_SMALL_BACKLOG = "from app.cli import demo, main; demo.backlog_for = lambda _: 600; main()"
 
@@ -47,7 +51,7 @@ def start(tmp_path, sandbox):
 
 def test_the_story_is_told_to_its_end_and_ctrl_c_leaves_nothing(start):
     told = ""
-    with start("-c", WITH_A_SMALL_BACKLOG, "demo", "--for", "1h") as demo:
+    with start("-c", WITH_A_SMALL_BACKLOG, *DEMO, "--for", "1h") as demo:
         for line in demo.stdout:
             told += line
             if "Ozon was sent" in line and told.count("Ozon was sent") == 1:
@@ -67,19 +71,42 @@ def test_the_story_is_told_to_its_end_and_ctrl_c_leaves_nothing(start):
 
 
 def test_the_shortest_demo_still_ends_with_a_true_comparison(start):
-    with start("-m", "app", "demo", "--for", "1s") as demo:
+    with start("-m", "app", *DEMO, "--for", "1s") as demo:
         told = demo.stdout.read()
 
     assert demo.returncode == 0, told
-    assert told.count("400 of 400 listings are right") == 3
+    assert "take longer than --for allows" in told
+    counts = re.findall(r"(\d+) of 400 listings are right(?:, and (\d+) are queued)?", told)
+    assert [int(right) + int(queued or 0) for right, queued in counts] == [400] * 3
 
 
-def test_the_comparison_fails_where_a_write_has_changed_nothing(sandbox, monkeypatch):
+@pytest.fixture
+def out_of_time(shop, sandbox, monkeypatch):
+    """A demo shop with one change planned and unsent, and a function that tells its ending."""
     monkeypatch.setattr(story, "_PATIENCE_SECONDS", 0)
-    idle, lines = SimpleNamespace(check=lambda: None), []
-    shop = Shop(sandbox, 1)
-    shop.ozon.log.append(LoggedWrite(at=0))
-    unsynced = story.Story(shop, sandbox.telegram, idle, lambda *it: lines.append(it))
+    staged, idle, lines = Shop(sandbox, 1), SimpleNamespace(check=lambda: None), []
+    shop.configure(**staged.tables())
+    shop.read_catalogues(), shop.poll(), shop.sync(), shop.read_back()
+    staged.ozon.log.append(LoggedWrite(at=0))
+    told = story.Story(staged, sandbox.telegram, idle, Clock(0), lambda _, it: lines.append(it))
+    return staged, lambda: (told.tell(), lines)
 
-    assert unsynced.tell(0) is False
-    assert ("fault", "Ozon: 300 of 301 listings are right.") in lines
+
+def test_when_time_is_up_a_figure_that_is_queued_is_no_fault(out_of_time):
+    _, ending = out_of_time
+
+    right, lines = ending()
+
+    assert right
+    assert "Ozon: 300 of 301 listings are right, and 1 are queued with the right figure." in lines
+
+
+def test_a_figure_that_is_queued_wrong_or_not_at_all_is_a_fault(out_of_time):
+    staged, ending = out_of_time
+    staged.count(staged.delivered[0], 777)
+    staged.ozon.set_stock("MUG-001", 99)
+
+    right, lines = ending()
+
+    assert not right
+    assert "Ozon: 299 of 301 listings are right." in lines

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import cycle, islice
 from typing import NamedTuple
 
+from app.db.engine import transaction
 from app.sandbox import Sandbox
 from app.sandbox.account import Account
 from app.sandbox.shop import seeded_stock
@@ -12,6 +13,10 @@ from app.settings.writing import Table
 
 _SHELF_SKUS = 300
 _FRESH_DELIVERY = 10
+_QUEUED = """
+    SELECT channel, item, desired FROM listings JOIN offers USING (channel, offer)
+    WHERE desired IS DISTINCT FROM confirmed AND parked_until IS NULL
+"""
 
 
 class Standing(NamedTuple):
@@ -24,6 +29,14 @@ class Standing(NamedTuple):
     throttled: int
 
 
+class Differences(NamedTuple):
+    """The SKUs that one marketplace does not show as it should."""
+
+    waiting: list[str]
+    """The service has yet to send them, and has the right figure for each."""
+    wrong: list[str]
+
+
 class Shop:
     """A delivery has just come in for `backlog` of its SKUs; the rest are in sync."""
 
@@ -31,6 +44,7 @@ class Shop:
         self._wms = sandbox.wms
         before = seeded_stock(_SHELF_SKUS + backlog)
         self.delivered = list(islice(before, _SHELF_SKUS, None))
+        self.listings = len(before)
         self._wms.replace(before | {sku: before[sku] + _FRESH_DELIVERY for sku in self.delivered})
         self.ozon = sandbox.ozon(offers=before)
         self.markets: dict[str, Account] = {
@@ -87,13 +101,23 @@ class Shop:
         """Worked out from the warehouse and the orders alone, with no help from the service."""
         return self.on_shelf(sku) - (sku in self._orders)
 
-    def wrong(self, market: Account) -> list[str]:
+    def differing(self, market: Account) -> list[str]:
         shown = market.stocks()
         return [sku for sku in shown if shown[sku] != self.should_show(sku)]
 
+    def differences(self) -> dict[str, Differences]:
+        with transaction() as db:  # First, so that a figure sent meanwhile is not taken for wrong.
+            queued = set(map(tuple, db.all(_QUEUED)))
+        found = {title: Differences([], []) for title in self.markets}
+        for title, market in self.markets.items():
+            for sku in self.differing(market):
+                is_queued = (market.kind, sku, self.should_show(sku)) in queued
+                (found[title].waiting if is_queued else found[title].wrong).append(sku)
+        return found
+
     def standings(self) -> list[Standing]:
-        total = len(self._wms.stock)
+        total = self.listings
         return [
-            Standing(title, total - len(self.wrong(m)), total, m.write_requests, m.throttled)
+            Standing(title, total - len(self.differing(m)), total, m.write_requests, m.throttled)
             for title, m in self.markets.items()
         ]

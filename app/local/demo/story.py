@@ -1,6 +1,5 @@
 """What happens in the demo. Every figure that it tells is read off the sandbox or the clock."""
 
-import math
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ import psutil
 
 from app.errors import Problem
 from app.local import daemons, processes
+from app.local.demo.clock import Clock
 from app.local.demo.shop import Shop
 from app.local.demo.stage import SILENCE_SECONDS, SYNC_SECONDS
 from app.local.service import Service
@@ -22,8 +22,9 @@ Say = Callable[[Voice, str], None]
 _WORKERS = ("worker1", "worker2")
 _OZON_LISTINGS_A_SECOND = 130
 _PATIENCE_SECONDS = 90
-_CLOSING_SECONDS = 2 * SYNC_SECONDS
-_FREEZE_SECONDS = SILENCE_SECONDS + 12
+_STOPPING_SECONDS = 4
+_SETTLING_SECONDS = SYNC_SECONDS + 1
+_FREEZE_SECONDS = SILENCE_SECONDS + 3
 
 
 def backlog_for(seconds: float) -> int:
@@ -36,21 +37,21 @@ class _TimeUp(Exception):
 
 
 class Story:
-    def __init__(self, shop: Shop, telegram: Telegram, service: Service, say: Say) -> None:
+    def __init__(
+        self, shop: Shop, telegram: Telegram, service: Service, clock: Clock, say: Say
+    ) -> None:
         self._shop, self._telegram, self._service, self._say = shop, telegram, service, say
-        self._ends_at = math.inf
-        self._breath_seconds = 0.0
+        self._clock = clock
+        self._start_seconds = self._breath_seconds = 0.0
 
-    def tell(self, seconds: float, breath_seconds: float = 0) -> bool:
-        """As much as fits, then the comparison. Returns whether every listing is right.
+    def tell(self, breath_seconds: float = 0) -> bool:
+        """As much as fits, then the comparison. Returns whether no listing is wrong.
 
         `breath_seconds` pass before each scene, for a person to read the last.
         """
         self._breath_seconds = breath_seconds
         self._telegram.on_message = lambda text: self._say("telegram", text)
-        # The comparison needs the workers in any case, so a slow start may not eat up the story.
-        start_seconds = min(self._flow(), seconds / 4)
-        self._ends_at = time.monotonic() + seconds - start_seconds - _CLOSING_SECONDS
+        self._flow()
         try:
             self._sell_out()
             self._order()
@@ -58,7 +59,7 @@ class Story:
             self._freeze()
             self._trade()
         except _TimeUp:
-            self._say("event", "Time is up. For the whole story, leave out --for.")
+            self._say("event", "Time is up. A longer --for tells more.")
         try:
             return self._compare()
         finally:
@@ -66,29 +67,32 @@ class Story:
 
     @property
     def _left(self) -> float:
-        return self._ends_at - time.monotonic()
+        """Seconds until the service must be stopped, which takes about half as long as a start."""
+        return self._clock.left - max(self._start_seconds / 2, _STOPPING_SECONDS)
 
-    def _flow(self) -> float:
-        """Returns how many seconds the start took."""
+    def _flow(self) -> None:
+        """However short the demo: with no worker up, there would be nothing to compare."""
         shop = self._shop
         self._say("scene", "Stock flows")
         self._say("event", f"A delivery has raised {len(shop.delivered):,} SKUs in the warehouse.")
-        took = self._wait("Ozon's first write", lambda: shop.ozon.write_requests)
+        took = self._wait("Ozon's first write", lambda: shop.ozon.write_requests, cut=False)
         self._say("result", f"The workers are up, and Ozon got its first write after {took:.1f} s.")
-        return took
+        self._start_seconds = self._clock.elapsed
+        if self._left < 0:
+            self._say("event", "Starting and stopping alone take longer than --for allows.")
 
     def _sell_out(self) -> None:
         shop, ozon = self._shop, self._shop.ozon
         self._scene("An item sells out")
         # Of all that wait, the best stocked is the last in line.
-        waiting = shop.wrong(ozon) or shop.delivered
+        waiting = shop.differing(ozon) or shop.delivered
         most = max(map(shop.on_shelf, waiting))
         last = [sku for sku in waiting if shop.on_shelf(sku) == most]
         sku = last[len(last) // 2]
         self._say("event", f"{sku} runs out in the warehouse, and Ozon offers {ozon.stock(sku)}.")
         shop.count(sku, 0)
         took = self._wait("the sell-out", lambda: ozon.stock(sku) == 0)
-        behind = len(shop.wrong(ozon))
+        behind = len(shop.differing(ozon))
         ahead = f", ahead of {behind:,} changes that still wait" if behind else ""
         self._say("result", f"Ozon shows 0 after {took:.1f} s{ahead}.")
 
@@ -109,7 +113,7 @@ class Story:
     def _clear_backlog(self) -> None:
         ozon = self._shop.ozon
         self._scene("The backlog drains at Ozon's pace")
-        self._wait("the backlog", lambda: not self._shop.wrong(ozon))
+        self._wait("the backlog", lambda: not self._shop.differing(ozon))
         self._say(
             "result",
             f"Ozon took {sum(len(write.items) for write in ozon.log):,} figures in "
@@ -118,8 +122,9 @@ class Story:
         )
 
     def _freeze(self) -> None:
-        if self._left < _FREEZE_SECONDS:
-            raise _TimeUp
+        if self._left < self._breath_seconds + _FREEZE_SECONDS + self._start_seconds:
+            self._say("event", "No time is left to freeze the workers. A longer --for shows that.")
+            return
         shop, telegram = self._shop, self._telegram
         self._scene("The workers freeze")
         sku = shop.next_sku(at_least=20)
@@ -148,14 +153,14 @@ class Story:
         )
 
     def _trade(self) -> None:
-        if self._left < self._breath_seconds + 3:
+        if self._left < self._breath_seconds + 2 * _SETTLING_SECONDS:
             return
         shop = self._shop
         self._scene("The shop goes on trading")
         self._say("event", f"Look around meanwhile: {self._service.addresses.get('web', '')}")
-        while self._left > 1:
+        while self._left > _SETTLING_SECONDS:
             # A shipment may take two writes, and Ozon's cooldown lies between them.
-            shop.trade(may_ship=self._left > shop.ozon.item_cooldown + _CLOSING_SECONDS)
+            shop.trade(may_ship=self._left > shop.ozon.item_cooldown + 2 * _SETTLING_SECONDS)
             time.sleep(1)
             self._service.check()
         counts = (f"{what.capitalize()}: {count:,}." for what, count in shop.trades.items())
@@ -165,33 +170,38 @@ class Story:
         shop = self._shop
         self._say("scene", "The marketplaces, against the warehouse less open orders")
         daemons.wait_for(self._settled, seconds=_PATIENCE_SECONDS)
-        right = True
-        for (title, market), standing in zip(shop.markets.items(), shop.standings(), strict=True):
-            wrong = shop.wrong(market)
-            right = right and not wrong
-            count = f"{standing.right:,} of {standing.listings:,}"
-            self._say("fault" if wrong else "result", f"{title}: {count} listings are right.")
+        differences = shop.differences()
+        for title, (waiting, wrong) in differences.items():
+            right = shop.listings - len(waiting) - len(wrong)
+            rest = f", and {len(waiting):,} are queued with the right figure" if waiting else ""
+            self._say(
+                "fault" if wrong else "result",
+                f"{title}: {right:,} of {shop.listings:,} listings are right{rest}.",
+            )
             for sku in wrong[:3]:
-                self._say("fault", f"{sku} shows {market.stock(sku)}, not {shop.should_show(sku)}.")
-        return right
+                shown = shop.markets[title].stock(sku)
+                self._say("fault", f"{sku} shows {shown}, not {shop.should_show(sku)}.")
+        return not any(each.wrong for each in differences.values())
 
     def _settled(self) -> bool:
         time.sleep(0.1)
         self._service.check()
-        return not any(map(self._shop.wrong, self._shop.markets.values()))
+        if self._left > 0:
+            return not any(map(self._shop.differing, self._shop.markets.values()))
+        return not any(each.wrong for each in self._shop.differences().values())
 
     def _scene(self, title: str) -> None:
-        time.sleep(self._breath_seconds)
-        if self._left <= 0:
+        if self._left < self._breath_seconds + _SETTLING_SECONDS:
             raise _TimeUp
+        time.sleep(self._breath_seconds)
         self._say("scene", title)
 
-    def _wait(self, what: str, happened: Callable[[], object]) -> float:
-        """Returns how many seconds it took."""
+    def _wait(self, what: str, happened: Callable[[], object], *, cut: bool = True) -> float:
+        """Returns how many seconds it took. With `cut`, it gives way when time is up."""
         started_at = time.monotonic()
         while not happened():
             self._service.check()
-            if self._left <= 0:
+            if cut and self._left <= 0:
                 raise _TimeUp
             if time.monotonic() - started_at > _PATIENCE_SECONDS:
                 raise Problem(f"The demo waited {_PATIENCE_SECONDS} s for {what} in vain.")
