@@ -6,6 +6,7 @@ from datetime import timedelta
 import click
 
 from app import logs
+from app.cli.invocation import invocation
 from app.cli.narration import Narration
 from app.cli.output import out
 from app.local.demo.clock import Clock
@@ -56,5 +57,5 @@ def demo(length: timedelta) -> None:
                     right = story.tell(4 if out.is_terminal and seconds > 90 else 0)
     except KeyboardInterrupt:
         out.print()
-    out.print("Nothing is left behind. For your own shop: stocksync init")
+    out.print(f"Nothing is left behind. For your own shop: {invocation()} init")
     sys.exit(0 if right else 1)

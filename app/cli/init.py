@@ -1,8 +1,6 @@
 """`stocksync init`."""
 
-import shutil
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from app.cli.interview.channels import ask_channels
 from app.cli.interview.ending import finish
 from app.cli.interview.shop import ask_shop
 from app.cli.interview.source import ask_source
+from app.cli.invocation import invocation
 from app.cli.output import err
 from app.errors import ConfigError
 from app.settings.environment import config_path
@@ -72,7 +71,7 @@ def init(force: bool, sandbox: str | None, **flags: Any) -> None:
         source = ask_source(ask, draft, sandbox)
         ask_channels(ask, draft, source, sandbox)
         ask_alerts(ask, draft, sandbox)
-        fine = finish(ask, draft, _command())
+        fine = finish(ask, draft, invocation())
     except (click.Abort, KeyboardInterrupt):
         err.print(f"\nStopped. {draft.standing()}")
         fine = False
@@ -84,13 +83,3 @@ def _ask_to_replace(ask: Asker, path: Path) -> None:
         raise ConfigError(f"{path} exists. Add --force to replace it; a copy is kept.")
     if not ask.confirm(f"{path} exists. Replace it at the end, keeping a copy?", default=False):
         raise click.Abort
-
-
-def _command() -> str:
-    """From a checkout, stocksync is not on the PATH."""
-    script = Path(__file__).parents[2] / "bin" / "stocksync"
-    if shutil.which("stocksync") or not script.exists():
-        return "stocksync"
-    with suppress(ValueError):
-        script = script.relative_to(Path.cwd())
-    return str(script)

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import click
 
+from app.cli.invocation import invocation
 from app.cli.output import err
 from app.errors import Problem
 from app.sandbox import Sandbox
@@ -45,8 +46,8 @@ def sandbox(port: int, skus: int) -> None:
         click.echo(f"# stocksync.toml for the sandbox. Every key in it is made up.\n\n{config}")
         err.print(
             f"The sandbox is at {stand_ins.url}, with {skus:,} SKUs. Ctrl-C stops it.\n"
-            f"  Set up:  stocksync init --sandbox {stand_ins.url}\n"
-            "           (the keys and tokens that it asks for are in the printed config)\n"
+            f"  Set up:  {invocation(from_anywhere=True)} init --sandbox {stand_ins.url}\n"
+            "           (in a second terminal; the keys that it asks for are in the printed config)\n"
             f"  Look:    curl {stand_ins.url}/sandbox/\n"
             f'  Order:   curl {stand_ins.url}/sandbox/ozon/order -d \'{{"sku": "MUG-001"}}\'\n'
             f"  Sentry:  SENTRY_DSN={stand_ins.sentry.dsn}\n"

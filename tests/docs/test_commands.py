@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import requests
 from click.testing import CliRunner
 
 from app.cli import COMMANDS, stocksync
+from app.cli.invocation import invocation
 from app.db import connections
 from app.db.engine import transaction
 from app.errors import Problem
@@ -103,6 +105,14 @@ def try_briefly(line):
     asks = words in ([], ["retry"]) or isinstance(result.exception, Problem)
     assert result.exit_code in (0, 1) or asks, result.output
     assert isinstance(result.exception, SystemExit | Problem | None)
+
+
+def test_a_hint_can_be_pasted_where_stocksync_is_not_on_the_path(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.chdir(ROOT)
+
+    assert invocation() == "bin/stocksync"
+    assert shlex.split(invocation(from_anywhere=True)) == [str(ROOT / "bin/stocksync")]
 
 
 def test_the_list_of_commands_is_whole():
