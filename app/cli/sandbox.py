@@ -47,7 +47,7 @@ def sandbox(port: int, skus: int) -> None:
         err.print(
             f"The sandbox is at {stand_ins.url}, with {skus:,} SKUs. Ctrl-C stops it.\n"
             f"  Set up:  {invocation(from_anywhere=True)} init --sandbox {stand_ins.url}\n"
-            "           (in a second terminal; the keys that it asks for are in the printed config)\n"
+            "           (in a second terminal; the printed config has the keys that it asks for)\n"
             f"  Look:    curl {stand_ins.url}/sandbox/\n"
             f'  Order:   curl {stand_ins.url}/sandbox/ozon/order -d \'{{"sku": "MUG-001"}}\'\n'
             f"  Sentry:  SENTRY_DSN={stand_ins.sentry.dsn}\n"

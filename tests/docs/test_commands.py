@@ -55,7 +55,7 @@ def home(tmp_path, monkeypatch):
     connections.close_idle()
 
 
-def test_a_shop_is_run_commanded_backed_up_and_restored(home, terminal, subtests):
+def test_a_shop_is_run_commanded_backed_up_and_restored(home, terminal):
     """One test, because starting the service costs more than all that is done with it."""
     port, page = free_port(), free_port()
     config, ozon = Path("stocksync.toml"), f"http://127.0.0.1:{port}/sandbox/ozon"
@@ -78,8 +78,7 @@ def test_a_shop_is_run_commanded_backed_up_and_restored(home, terminal, subtests
     Path("stock.csv").write_text("sku,quantity\nMUG-001,5\n")
     # Those that wait go first, before a changed figure could meet Ozon's cooldown.
     for line in sorted(BRIEF, key=lambda line: "--wait" not in line):
-        with subtests.test(line):
-            try_briefly(line)
+        try_briefly(line)
 
     for line in BACKUPS:
         terminal.run(line.replace("/var/backups", str(home)))
@@ -103,8 +102,8 @@ def try_briefly(line):
     result = CliRunner().invoke(stocksync, [name, *words])
     # Named bare in a sentence, a command may ask what to act on.
     asks = words in ([], ["retry"]) or isinstance(result.exception, Problem)
-    assert result.exit_code in (0, 1) or asks, result.output
-    assert isinstance(result.exception, SystemExit | Problem | None)
+    assert result.exit_code in (0, 1) or asks, (line, result.output)
+    assert isinstance(result.exception, SystemExit | Problem | None), line
 
 
 def test_a_hint_can_be_pasted_where_stocksync_is_not_on_the_path(monkeypatch, tmp_path):
