@@ -100,7 +100,8 @@ class _Reader:
                 **parameters,
             )
         shown: dict[str, int] = {}
-        if offers := [listing.offer for listing in listings if not listing.too_early]:
+        # After a failure it asks even for what it cannot judge yet: only a call opens the gate.
+        if offers := [each.offer for each in listings if self.turn.error or not each.too_early]:
             warehouse = Warehouse(place.id, place.name, route=place.route)
             fetch = partial(account.channel.read_back, warehouse, offers)
             for page in account.pages("read_back", fetch):

@@ -1,5 +1,7 @@
 import pytest
 
+from app.db.engine import transaction
+from app.net import gates
 from tests.support.commands import command
 from tests.support.shop import skus
 from tests.support.trade import connect, day, open_shop, reported, set_rules, waits
@@ -193,3 +195,20 @@ def test_an_observed_warehouse_is_compared_day_by_day_and_then_goes_live(shop, w
     set_rules(shop, mode="live")
     shop.cycle()
     assert (ozon.writes("MUG"), ozon.writes("CUP")) == ([3], [])
+
+
+def test_a_mended_key_is_noticed_though_every_listing_was_written_too_lately_to_judge(shop, ozon):
+    shop.configure(channels={"ozon": {"read_back_lag": "2m"}})
+    shop.stock_up({"MUG": 5}, ozon)
+    shop.read_catalogues()
+    ozon.revoke_key()
+    shop.read_back()
+    ozon.restore_key()
+    shop.cycle()
+    assert ozon.stock("MUG") == 5
+
+    with transaction() as db:
+        gates.reopen(db)
+    shop.read_back()
+
+    assert shop.rows("SELECT lane FROM gates WHERE cause IS NOT NULL") == []
