@@ -28,6 +28,14 @@ _SESSION = {
 class Connection(psycopg2.extensions.connection):
     prepared: set[str]
 
+    def abandon_transaction(self) -> None:
+        """Where it cannot be rolled back, the connection is closed, which does the same."""
+        try:
+            if self.info.transaction_status != psycopg2.extensions.TRANSACTION_STATUS_IDLE:
+                self.cursor().execute("ROLLBACK")
+        except psycopg2.Error:
+            self.close()
+
 
 # By process too: a forked child must leave its parent's connections alone.
 _idle: dict[tuple[int, str], list[Connection]] = {}
@@ -47,6 +55,7 @@ def connect(url: str) -> Connection:
         options=" ".join(f"-c {name}={value}" for name, value in _SESSION.items()),
     )
     connection.prepared = set()
+    connection.autocommit = True  # The driver would spend a round trip on each BEGIN and COMMIT.
     return connection
 
 

@@ -46,7 +46,7 @@ def close_unrepeated(db: Transaction, tasks: Sequence[str], quiet_for: timedelta
 
 def close(db: Transaction, task: str, subject: str) -> None:
     """The work has now succeeded."""
-    db.run(
+    db.queue(
         """
         UPDATE dead_letters SET closed_at = now()
         WHERE task = :task AND subject = :subject AND closed_at IS NULL

@@ -1,9 +1,9 @@
 """Transactions, each under a deadline that holds even against a frozen server."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol
 
 import psycopg2
 
@@ -28,17 +28,46 @@ class DatabaseDown(Problem):
     """PostgreSQL cannot be reached, or did not answer in time."""
 
 
+def lock_key(name: str) -> str:
+    """The SQL for the key of an advisory lock, given the SQL for its name."""
+    return f"hashtextextended({name}, 0)"
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> str: ...
+
+
 class Transaction:
     """Runs SQL with `:name` parameters."""
 
     def __init__(self, connection: connections.Connection, *, prepare: bool) -> None:
-        self.cursor: Any = connection.cursor()
+        self._cursor: Any = connection.cursor()
         self._prepare = prepare
         self._prepared = connection.prepared
+        self._queued = [b"BEGIN"]
 
     def run(self, sql: str, /, **parameters: object) -> int:
         """Returns how many rows it touched."""
         count: int = self._execute(sql, parameters).rowcount
+        return count
+
+    def queue(self, sql: str, /, **parameters: object) -> None:
+        """Run it just before the next statement or the commit, which saves a round trip."""
+        if self._prepare and not sql.startswith("SET "):
+            statement = statements.prepared(sql, parameters)
+            if statement.execute not in self._prepared:
+                self._cursor.execute(statement.prepare)
+                self._prepared.add(statement.execute)
+            self._queued.append(self._cursor.mogrify(statement.execute, parameters))
+        else:
+            self._queued.append(self._cursor.mogrify(statements.plain(sql), parameters))
+
+    def copy(self, table: str, text: Readable) -> int:
+        """Stream rows into a table. Returns how many there were."""
+        if self._queued:
+            self._flush()
+        self._cursor.copy_expert(f"COPY {table} FROM STDIN", text)
+        count: int = self._cursor.rowcount
         return count
 
     def all(self, sql: str, /, **parameters: object) -> Sequence[Record]:
@@ -63,23 +92,21 @@ class Transaction:
 
     def lock(self, name: str) -> None:
         """Wait for a named lock, and hold it to the end of the transaction."""
-        self.run("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))", name=name)
+        self.run(f"SELECT pg_advisory_xact_lock({lock_key(':name')})", name=name)
 
     def refresh_statistics(self, *tables: str) -> None:
         """After a bulk change: the next query cannot wait for autovacuum to notice it."""
-        self.run("SET LOCAL default_statistics_target = 10")
-        self.run(f"ANALYZE (SKIP_LOCKED) {', '.join(tables)}")
+        self.queue("SET LOCAL default_statistics_target = 10")
+        self.queue(f"ANALYZE (SKIP_LOCKED) {', '.join(tables)}")
 
     def _execute(self, sql: str, parameters: dict[str, object]) -> Any:
-        if self._prepare and not sql.startswith("SET "):
-            statement = statements.prepared(sql, parameters)
-            if statement.execute not in self._prepared:
-                self.cursor.execute(statement.prepare)
-                self._prepared.add(statement.execute)
-            self.cursor.execute(statement.execute, parameters)
-        else:
-            self.cursor.execute(statements.plain(sql), parameters)
-        return self.cursor
+        self.queue(sql, **parameters)
+        return self._flush()
+
+    def _flush(self, *last: bytes) -> Any:
+        queued, self._queued = self._queued, []
+        self._cursor.execute(b"\n;".join([*queued, *last]))
+        return self._cursor
 
 
 @contextmanager
@@ -99,12 +126,11 @@ def transaction(
         with connections.borrowed(url or pinned(database_url)) as connection, deadline:
             deadline.watch(connection.fileno())
             try:
-                yield Transaction(connection, prepare=prepare)
+                yield (db := Transaction(connection, prepare=prepare))
                 if commit:
-                    connection.commit()
+                    db._flush(b"COMMIT")
             finally:
-                with suppress(psycopg2.Error):
-                    connection.rollback()
+                connection.abandon_transaction()
             if seconds == BULK_SECONDS and seconds - deadline.remaining_seconds > _HEAVY_SECONDS:
                 connection.close()
     except psycopg2.Error as error:

@@ -61,7 +61,7 @@ def get(db: Transaction, job: Job) -> Record:
 
 def request(db: Transaction, job: Job, *, thorough: bool = False) -> None:
     """However many requests come before it next starts, they cause one run."""
-    db.run(
+    db.queue(
         """
         UPDATE jobs SET requested_at = coalesce(requested_at, now()),
                         thorough = thorough OR :thorough
@@ -176,7 +176,7 @@ def finish(db: Transaction, turn: Record, *, error: str | None, rest: timedelta)
 
 
 def _update(db: Transaction, turn: Record, changes: str, **parameters: object) -> None:
-    db.run(
+    db.queue(
         f"UPDATE jobs SET {changes} WHERE kind = :kind AND name = :name AND fence = :fence",
         kind=turn.kind,
         name=turn.name,

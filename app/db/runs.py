@@ -31,7 +31,7 @@ def begin(
 def end(
     db: Transaction, run: int, *, rows: int = 0, changed: int = 0, error: str | None = None
 ) -> None:
-    db.run(
+    db.queue(
         """
         UPDATE runs SET status = :status, finished_at = clock_timestamp(), rows = :rows,
                         changed = :changed, error = :error
@@ -46,7 +46,7 @@ def end(
 
 
 def subtask_started(db: Transaction, run: int) -> None:
-    db.run("UPDATE runs SET unstarted = unstarted - 1 WHERE id = :run AND unstarted > 0", run=run)
+    db.queue("UPDATE runs SET unstarted = greatest(unstarted - 1, 0) WHERE id = :run", run=run)
 
 
 def unstarted_subtasks(db: Transaction, channel: str) -> int:

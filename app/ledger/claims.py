@@ -100,4 +100,4 @@ def _first(db: Transaction, access: Access, order: str, count: int) -> Sequence[
 def _keep_to_index_order(db: Transaction) -> None:
     # A backlog appears faster than statistics follow, and a planner that expects a few rows
     # would sort a million of them for every batch.
-    db.run("SET LOCAL enable_sort = off")
+    db.queue("SET LOCAL enable_sort = off")

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 
+import msgspec
+
 from app.db.engine import Transaction
 from app.ledger.claims import Claim
 from app.ledger.doubt import MAYBE_OVERWRITTEN
@@ -14,10 +16,8 @@ from app.settings.timers import Timers
 HISTORY_LENGTH = 5
 
 _BATCH = """
-    FROM unnest(
-        CAST(:warehouses AS bigint[]), CAST(:offers AS text[]),
-        CAST(:quantities AS bigint[]), CAST(:versions AS int[])
-    ) AS sent (warehouse, offer, quantity, claimed)
+    FROM json_to_recordset(CAST(:sent AS json))
+        AS sent (warehouse bigint, offer text, quantity bigint, claimed int)
     WHERE channel = :channel AND (listings.warehouse, listings.offer) = (sent.warehouse, sent.offer)
 """
 
@@ -47,6 +47,13 @@ _RECORD = f"""
 """
 
 
+class _Sent(msgspec.Struct):
+    warehouse: int
+    offer: str
+    quantity: int
+    claimed: int
+
+
 def record(
     db: Transaction,
     channel: str,
@@ -63,14 +70,8 @@ def record(
         groups[effect].append(claim)
 
     for effect, claims in groups.items():
-        batch = {
-            "channel": channel,
-            "warehouses": [claim.figure.warehouse for claim in claims],
-            "offers": [claim.figure.offer for claim in claims],
-            "quantities": [claim.figure.quantity for claim in claims],
-            "versions": [claim.version for claim in claims],
-            "resend": timers.resend,
-        }
+        sent = msgspec.json.encode([_Sent(*claim.figure, claim.version) for claim in claims])
+        batch = {"channel": channel, "sent": sent.decode(), "resend": timers.resend}
         recorded = db.run(
             _RECORD,
             **batch,
@@ -95,7 +96,7 @@ def record(
 def log_request(db: Transaction, channel: str, results: Sequence[tuple[Claim, Effect]]) -> None:
     accepted = [claim for claim, effect in results if effect.confirms]
     delays = [claim.sold_out_for for claim in accepted if claim.sold_out_for is not None]
-    db.run(
+    db.queue(
         """
         INSERT INTO writes (channel, sent, accepted, sell_out_seconds)
         VALUES (:channel, :sent, :accepted, :slowest)
@@ -110,7 +111,7 @@ def log_request(db: Transaction, channel: str, results: Sequence[tuple[Claim, Ef
 def _set_refusal(
     db: Transaction, channel: str, claims: Sequence[Claim], reason: str | None, timers: Timers
 ) -> None:
-    db.run(
+    db.queue(
         """
         UPDATE warehouses
         SET refusal = :reason,

@@ -214,7 +214,7 @@ class Gate:
         return min(wait * (1 << min(max(times, 0), 16)), self.timers.gate_closed * _LONGEST_CLOSING)
 
     def _save(self, db: Transaction, state: State) -> None:
-        db.run(
+        db.queue(
             """
             UPDATE gates
             SET next_permit_at = :next_permit_at, calls = CAST(:calls AS timestamptz[]),

@@ -55,7 +55,7 @@ _ACCEPT = """
     SELECT :source, sku, warehouse,
            CASE WHEN guard IS NULL THEN coalesce(reported, before) ELSE before END,
            reported, missing, guard
-    FROM changes
+    FROM changes ORDER BY sku, warehouse  -- Its index is then walked once, and not at random.
     ON CONFLICT (source, sku, warehouse) DO UPDATE
     SET quantity = excluded.quantity, reported = excluded.reported, missing = excluded.missing,
         guard = excluded.guard,
@@ -83,8 +83,7 @@ def stage(db: Transaction, read: Read) -> int:
     if read.coverage == "unchanged":
         return 0
     db.run(_EMPTY_SCRATCH_TABLES)
-    db.cursor.copy_expert("COPY incoming FROM STDIN", _CopyText(read.rows))
-    count: int = db.cursor.rowcount
+    count = db.copy("incoming", _CopyText(read.rows))
     db.refresh_statistics("incoming")
     return count
 
