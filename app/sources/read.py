@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain, repeat
 from typing import Any, Literal, NamedTuple
 
 from app.errors import Problem
@@ -10,6 +11,9 @@ from app.net.failures import AccountRefused
 
 Row = tuple[str, str, int | None]
 """Warehouse ("" where the source has none), SKU, and a quantity from 0 to 2**62 or unknown."""
+
+Block = tuple[str, Mapping[str, int | None]]
+"""A warehouse, and the quantities of some of its SKUs."""
 
 Cursor = dict[str, Any]
 """What a source remembers of its last stored read, as plain JSON."""
@@ -45,6 +49,18 @@ class Skipped(NamedTuple):
     """Where it stands, such as "row 12"."""
     sku: str | None
     reason: str
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Rows in a form that can be compared without making each of them."""
+
+    blocks: Iterable[Block]
+
+    def __iter__(self) -> Iterator[Row]:
+        return chain.from_iterable(
+            zip(repeat(warehouse), block, block.values()) for warehouse, block in self.blocks
+        )
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,18 @@ import hashlib
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from itertools import chain, islice
+from itertools import compress
+from operator import ne
 from typing import Any, NamedTuple
 
-import msgspec
+from msgspec import Struct, msgpack
 from redis import RedisError
 
 from app.net.lock import redis
-from app.sources.read import Read, Row
+from app.sources.read import Blocks, Read, Row
 
-_FEWEST_ROWS, _MOST_ROWS = 5000, 150_000  # Fewer gain nothing, and more would cost memory.
+_FEWEST_ROWS = 5000  # Fewer gain nothing.
+_MOST_CHANGES = 100_000  # They are held in memory.
 _KEPT_FOR = timedelta(days=1)
 
 
@@ -28,34 +30,58 @@ class Narrowed(NamedTuple):
     """Of all the rows; store it with them."""
 
 
-def narrow(source: str, read: Read, stored_digest: str | None) -> Narrowed:
-    if read.coverage != "full":
-        return Narrowed(read)
-    rest = iter(read.rows)
-    rows = list(islice(rest, _MOST_ROWS))
-    if not _FEWEST_ROWS <= len(rows) < _MOST_ROWS:
-        return Narrowed(replace(read, rows=chain(rows, rest)))
+class _Outline(Struct):
+    """A read in about a byte a row."""
 
-    packed = msgspec.msgpack.encode(rows)
+    rows: int
+    names: bytes
+    """The digest of its warehouses and SKUs, in their order."""
+    figures: list[bytes]
+    """Those of each block."""
+
+
+def narrow(source: str, read: Read, stored_digest: str | None) -> Narrowed:
+    if read.coverage != "full" or not isinstance(read.rows, Blocks):
+        return Narrowed(read)
+    outline = _outline(read.rows)
+    if outline.rows < _FEWEST_ROWS:
+        return Narrowed(read)
+
+    packed = msgpack.encode(outline)
     last: Any = None
     with suppress(RedisError):
         last = redis().set(f"stocksync:last-read:{source}", packed, ex=_KEPT_FOR, get=True)
-    changes = _changes(rows, last) if last and _digest(last) == stored_digest else None
+    changes = None
+    if last and _digest(last) == stored_digest:
+        changes = _changes(read.rows, outline, msgpack.decode(last, type=_Outline))
     if changes is None:
-        return Narrowed(replace(read, rows=rows), digest=_digest(packed))
+        return Narrowed(read, digest=_digest(packed))
     narrowed = replace(read, rows=changes, coverage="changes")
-    return Narrowed(narrowed, len(rows) - len(changes), _digest(packed))
+    return Narrowed(narrowed, outline.rows - len(changes), _digest(packed))
 
 
-def _changes(rows: list[Row], last: bytes) -> list[Row] | None:
+def _outline(rows: Blocks) -> _Outline:
+    count, names, figures = 0, hashlib.sha256(), []
+    for warehouse, block in rows.blocks:
+        count += len(block)
+        names.update("\n".join([warehouse, *block, "\0"]).encode())
+        figures.append(msgpack.encode(list(block.values())))
+    return _Outline(count, names.digest(), figures)
+
+
+def _changes(rows: Blocks, outline: _Outline, last: _Outline) -> list[Row] | None:
     """None if a row came, went, moved, or became readable or not: other rows may hang on that."""
-    before = msgspec.msgpack.decode(last, type=list[Row])
-    if len(before) != len(rows):
+    if outline.names != last.names:
         return None
-    pairs = [(new, old) for new, old in zip(rows, before, strict=True) if new != old]
-    if any(new[:2] != old[:2] or None in (new[2], old[2]) for new, old in pairs):
-        return None
-    return [new for new, _ in pairs]
+    changes: list[Row] = []
+    for (warehouse, block), packed in zip(rows.blocks, last.figures, strict=True):
+        before = msgpack.decode(packed)
+        differs = list(map(ne, block.values(), before))
+        for sku, old in zip(compress(block, differs), compress(before, differs), strict=True):
+            if None in (block[sku], old) or len(changes) == _MOST_CHANGES:
+                return None
+            changes.append((warehouse, sku, block[sku]))
+    return changes
 
 
 def _digest(packed: bytes) -> str:

@@ -2,15 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, repeat
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import repeat
 from typing import Any, cast
+from zlib import crc32
 
 from app.sources.formats import limits
 from app.sources.formats.quantities import LARGEST, Figure
 from app.sources.formats.spool import Spool
-from app.sources.read import Row
+from app.sources.read import Block, Blocks
 
 _BYTES_IN_MEMORY = 32 * limits.MB
 _BYTES_PER_SUM = 200
@@ -57,18 +57,18 @@ class Totals:
         """A row of this SKU is lost, and its warehouse is not known."""
         self.add([_CLAIMS], [sku], [None])
 
-    def settle(self, report: Callable[[str, str], None]) -> Iterable[Row]:
+    def settle(self, report: Callable[[str, str], None]) -> Blocks:
         """Rounded down and never negative. `report` gets each SKU lost here, with the reason."""
         if not self._spilled:
-            return self._round(report)
+            return Blocks(self._round(report))
         self._spill()
-        rows: Spool[Row] = Spool()
+        blocks: Spool[Block] = Spool()
         for shelf in range(_SHELVES):
             for warehouse, sums in self._spilled.shelf(shelf):
                 self._merge(warehouse, list(sums), list(sums.values()))
-            rows.put(list(self._round(report)))
+            blocks.put(self._round(report))
         self._spilled = Spool()
-        return rows
+        return Blocks(blocks)
 
     def _held(self) -> int:
         return sum(map(len, self._sums.values()))
@@ -90,17 +90,17 @@ class Totals:
             sums[sku] = None if before is None or figure is None else before + figure
 
     def _spill(self) -> None:
-        """Every sum of a SKU goes to one shelf, so that a shelf can be settled alone."""
+        """Every sum of a SKU goes to one shelf, the same in any process, which is settled alone."""
         shelves: list[dict[str, _Sums]] = [defaultdict(dict) for _ in range(_SHELVES)]
         for warehouse, sums in self._sums.items():
             for sku, figure in sums.items():
-                shelves[hash(sku) % _SHELVES][warehouse][sku] = figure
+                shelves[crc32(sku.encode()) % _SHELVES][warehouse][sku] = figure
             sums.clear()
         for shelf, batch in enumerate(shelves):
             self._spilled.put(list(batch.items()), shelf)
         self._bytes = 0
 
-    def _round(self, report: Callable[[str, str], None]) -> Iterable[Row]:
+    def _round(self, report: Callable[[str, str], None]) -> list[Block]:
         by_warehouse, self._sums = self._sums, defaultdict(dict)
         claims = by_warehouse.pop(_CLAIMS, {})
         unknown = [sku for sku, count in claims.items() if count != 1]
@@ -117,7 +117,7 @@ class Totals:
                     elif figure is not None:
                         sums[sku] = math.floor(figure) if figure > 0 else 0
             self.any_known = self.any_known or any(f is not None for f in sums.values())
-        return _Rows(cast("dict[str, dict[str, int | None]]", by_warehouse))
+        return cast("list[Block]", list(by_warehouse.items()))
 
 
 def _are_whole(figures: Collection[Any]) -> bool:
@@ -127,14 +127,3 @@ def _are_whole(figures: Collection[Any]) -> bool:
     except TypeError:
         return False
     return isinstance(total, int) and total <= LARGEST and min(figures, default=0) >= 0
-
-
-@dataclass(frozen=True)
-class _Rows:
-    by_warehouse: dict[str, dict[str, int | None]]
-
-    def __iter__(self) -> Iterator[Row]:
-        return chain.from_iterable(
-            zip(repeat(warehouse), sums, sums.values())
-            for warehouse, sums in self.by_warehouse.items()
-        )
