@@ -12,7 +12,7 @@ from app.stock import matching, plan
 _OPEN_LISTINGS = """
     INSERT INTO listings (channel, warehouse, offer, check_at)
     SELECT channel, id, offer, now() FROM warehouses JOIN {offers} USING (channel)
-    WHERE channel = :channel AND removed_at IS NULL AND {which}
+    WHERE channel = :channel AND removed_at IS NULL AND {which} ORDER BY id, offer
     ON CONFLICT DO NOTHING
 """
 
@@ -82,6 +82,7 @@ def store_offers(db: Transaction, channel: str, offers: Sequence[Offer]) -> set[
                 WHERE channel = :channel AND offer = page.offer AND listed
                   AND names IS NOT DISTINCT FROM page.names
             )
+            ORDER BY offer  -- Rows that lie in the order of their index are planned much faster.
             ON CONFLICT (channel, offer) DO UPDATE SET names = excluded.names, listed = true
             RETURNING channel, offer, item
         ), opened AS ({_OPEN_LISTINGS.format(offers="changed", which="true")})

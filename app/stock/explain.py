@@ -177,14 +177,13 @@ def _listing(db: Transaction, channel: str, warehouse: int, offer: str) -> Listi
     )
     parts = db.all(
         f"""
-        SELECT sku, units, known, CAST(quantity AS bigint), CAST(held AS bigint),
-               CAST(free AS bigint)
+        SELECT sku, units, known, quantity, held, free
         FROM {plan.PLACED_OFFERS}, LATERAL ({plan.PARTS}) AS parts
         WHERE {_THIS_LISTING} AND sku <> '' ORDER BY sku
         """,
         **key,
     )
-    known = {**sums._asdict(), **row._asdict(), "free": int(sums.free)}
+    known = {**sums._asdict(), **row._asdict()}
     return Listing(
         **{field.name: known[field.name] for field in fields(Listing) if field.name in known},
         parts=[Part(*part) for part in parts],

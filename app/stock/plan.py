@@ -28,10 +28,13 @@ PLACED_OFFERS = """
 """
 """Each offer in each warehouse, with the warehouse that its last units are left to, if any."""
 
-PARTS = """
+_ON_THE_SHELF = "sum(quantity) FILTER (WHERE drawn_on)"
+
+# A bare EXISTS is worked out once, and spares each listing a search of an empty table.
+PARTS = f"""
     SELECT part.sku, part.units, shelf.known, shelf.quantity, shelf.doubted, ordered.held,
-           div(greatest(coalesce(shelf.quantity, 0) - ordered.held, 0), part.units) AS free,
-           EXISTS (
+           greatest(coalesce(shelf.quantity, 0) - ordered.held, 0) / part.units AS free,
+           EXISTS (SELECT FROM holds) AND EXISTS (
                SELECT FROM holds
                WHERE (name IS NULL OR name = offers.item OR name = part.sku AND NOT found)
                  AND coalesce(channel = place.channel, true)
@@ -46,7 +49,9 @@ PARTS = """
         SELECT coalesce(sku, offers.item) AS sku, coalesce(units, 1) AS units
         FROM (SELECT) AS itself LEFT JOIN recipes ON recipes.item = offers.item
     ) AS part, LATERAL (
-        SELECT count(*) > 0 AS known, sum(quantity) FILTER (WHERE drawn_on) AS quantity,
+        SELECT count(*) > 0 AS known,
+               CASE WHEN {_ON_THE_SHELF} > {2**62} THEN {2**62}
+                    ELSE CAST({_ON_THE_SHELF} AS bigint) END AS quantity,
                -- An unreadable row that names no warehouse may be of any of them.
                coalesce(bool_or(reported IS NULL OR guard IS NOT NULL)
                         FILTER (WHERE drawn_on OR warehouse = ''), false) AS doubted
@@ -54,8 +59,9 @@ PARTS = """
         LATERAL (SELECT coalesce(warehouse = ANY(place.from_warehouses), true) AS drawn_on) AS _
         WHERE stock.source = place.source AND stock.sku = part.sku
     ) AS shelf, LATERAL (
-        SELECT coalesce(sum(held), 0) AS held FROM reservations
-        WHERE reservations.source = place.source AND reservations.sku = part.sku AND held > 0
+        SELECT CAST(coalesce(sum(held), 0) AS bigint) AS held FROM reservations
+        WHERE EXISTS (SELECT FROM reservations WHERE held > 0)
+          AND reservations.source = place.source AND reservations.sku = part.sku AND held > 0
           AND coalesce(reservations.from_warehouses && place.from_warehouses, true)
     ) AS ordered
 """
@@ -69,12 +75,12 @@ SUMS = f"""
            place.removed_at IS NOT NULL AS removed,
            place.fault IS NOT NULL AND place.from_warehouses IS NOT NULL AS misnamed,
            place.zero_unnamed AND offers.item <> '' AND sources.as_of IS NOT NULL AS zero_unnamed,
-           CAST(CASE
+           CASE
                -- As long as a barcode, and surely one: no rule may make it look like stock.
-               WHEN free > greatest(place.max_quantity, 9999999) THEN least(free, 4e18)
+               WHEN free > greatest(place.max_quantity, 9999999) THEN free
                WHEN yields OR share < rule.zero_below THEN 0
                ELSE least(share, rule.cap)
-           END AS bigint) AS offered
+           END AS offered
     FROM {PLACED_OFFERS}
     LEFT JOIN exceptions AS own
         ON (own.channel, own.warehouse, own.item) = (place.channel, place.id, offers.item),
@@ -88,7 +94,7 @@ SUMS = f"""
                coalesce(own.zero_below, place.zero_below, 0) AS zero_below,
                coalesce(own.cap, place.cap) AS cap
     ) AS rule, LATERAL (
-        SELECT div(greatest(free - rule.buffer, 0) * rule.percent, 100) AS share
+        SELECT greatest(free - rule.buffer, 0) * rule.percent / 100 AS share
     ) AS _
 """
 """Each listing's free stock, its rules, and what they come to. Narrow it with a WHERE."""
