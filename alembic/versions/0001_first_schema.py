@@ -310,6 +310,13 @@ def upgrade() -> None:
         postgresql_where=sa.text("refusal IS NOT NULL"),
     )
     op.create_index(
+        "listings_by_setbacks",
+        "listings",
+        ["channel", "warehouse"],
+        unique=False,
+        postgresql_where=sa.text("setbacks >= 5 AND refusal IS NULL"),
+    )
+    op.create_index(
         "listings_by_unnamed",
         "listings",
         ["channel", "warehouse"],
@@ -329,13 +336,6 @@ def upgrade() -> None:
         ["parked_until"],
         unique=False,
         postgresql_where=sa.text("parked_until IS NOT NULL"),
-    )
-    op.create_index(
-        "listings_set_back",
-        "listings",
-        ["channel", "warehouse"],
-        unique=False,
-        postgresql_where=sa.text("setbacks >= 5 AND refusal IS NULL"),
     )
     op.create_index(
         "listings_to_resend",
@@ -470,7 +470,6 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(timezone=True), autoincrement=False, nullable=False),
         sa.Column("queued", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("waiting", sa.Integer(), server_default=sa.text("0"), nullable=False),
-        sa.Column("sold_out", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column(
             "backlogs",
             postgresql.JSONB(astext_type=sa.Text()),
@@ -682,11 +681,6 @@ def downgrade() -> None:
         postgresql_where=sa.text("resend_at IS NOT NULL"),
     )
     op.drop_index(
-        "listings_set_back",
-        table_name="listings",
-        postgresql_where=sa.text("setbacks >= 5 AND refusal IS NULL"),
-    )
-    op.drop_index(
         "listings_parked",
         table_name="listings",
         postgresql_where=sa.text("parked_until IS NOT NULL"),
@@ -700,6 +694,11 @@ def downgrade() -> None:
         "listings_by_unnamed",
         table_name="listings",
         postgresql_where=sa.text("desired IS NULL AND confirmed > 0"),
+    )
+    op.drop_index(
+        "listings_by_setbacks",
+        table_name="listings",
+        postgresql_where=sa.text("setbacks >= 5 AND refusal IS NULL"),
     )
     op.drop_index(
         "listings_by_refusal",

@@ -1,8 +1,7 @@
 """What has been noticed, and what has been said of it."""
 
-from sqlalchemy import BigInteger, Column, Date, Index, Table, Text, text
+from sqlalchemy import BigInteger, Column, Date, Table, Text
 
-from app.db.setbacks import SET_BACK
 from app.db.tables.base import (
     MOMENT,
     NAME,
@@ -16,7 +15,6 @@ from app.db.tables.base import (
     serial,
     stamp,
 )
-from app.db.tables.ledger import listings
 
 # One row: the watch that the watchdog and the probe keep between them.
 vigil = Table(
@@ -72,12 +70,6 @@ samples = Table(
     key("at", MOMENT),
     counter("queued"),
     counter("waiting"),
-    counter("sold_out"),
     document("backlogs"),  # For each channel, {"waiting", "sold_out", "parked"}.
     document("advice", "[]"),  # Of `app.stock.lag`.
-)
-
-# By which health finds the listings that are stuck.
-Index(
-    "listings_set_back", listings.c.channel, listings.c.warehouse, postgresql_where=text(SET_BACK)
 )

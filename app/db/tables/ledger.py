@@ -14,6 +14,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
+from app.db.setbacks import SET_BACK
 from app.db.tables.base import (
     MOMENT,
     NAME,
@@ -140,6 +141,7 @@ listings = Table(
             ("age", ["differs_since"], "urgency IS NOT NULL"),
             ("check", ["check_at"], "check_at IS NOT NULL"),
             ("refusal", [], "refusal IS NOT NULL"),
+            ("setbacks", [], SET_BACK),
             ("unnamed", [], "desired IS NULL AND confirmed > 0"),
         ]
     ),
