@@ -2,5 +2,7 @@
 
 from celery import Celery
 
-celery = Celery("stocksync", include=["tasks"])
+_TASKS = ("sync", "push", "poll", "probe", "signals", "reports", "lifecycle", "pool", "events")
+
+celery = Celery("stocksync", include=[f"tasks.{module}" for module in _TASKS])
 celery.config_from_object("celeryconfig")

@@ -11,7 +11,7 @@ from celery import beat
 from app import trigger
 from app.db import clock, heartbeats
 from app.db.engine import DatabaseDown, transaction
-from app.jobs import layout
+from app.jobs import dispatch, layout
 from app.settings.loading import current
 
 log = logging.getLogger(__name__)
@@ -40,8 +40,9 @@ class Scheduler(beat.Scheduler):
 
     def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
         try:
-            trigger.send(str(entry.task), *(entry.args or ()))
-        except trigger.BrokerDown as error:
+            if entry.task != "tasks.dispatch" or dispatch.is_needed(self._settings):
+                trigger.send(str(entry.task), *(entry.args or ()))
+        except (DatabaseDown, trigger.BrokerDown) as error:
             log.warning("%s", error)
 
     @property

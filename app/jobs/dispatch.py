@@ -9,12 +9,13 @@ from datetime import timedelta
 from math import ceil
 from typing import NamedTuple
 
-from app.db import runs
-from app.db.engine import transaction
+from app.db import jobs, runs
+from app.db.engine import Transaction, transaction
 from app.jobs.account import Account
 from app.ledger import access, claims, doubt
 from app.ledger.locks import MAY_LOOK
 from app.settings.model import Settings
+from app.stock import configuration
 
 _HORIZON_SECONDS = 3
 _MOST_OUTSTANDING = 50
@@ -29,22 +30,36 @@ class Release(NamedTuple):
     countdowns: list[float]
 
 
+def is_needed(settings: Settings) -> bool:
+    """Whether a tick could find anything to do. Asking costs a tenth of what a task does."""
+    with transaction(5, prepare=True) as db:
+        return bool(
+            not configuration.is_applied(db, settings)
+            or _with_a_backlog(db, settings.channels)
+            or jobs.due(db)
+        )
+
+
 def top_up(settings: Settings, channels: Collection[str]) -> Iterator[Release]:
     """Each release is committed before it is yielded. One that is never sent just expires."""
     with transaction(prepare=True) as db:
-        waiting = db.column(
-            f"""
-            SELECT DISTINCT channel FROM warehouses
-            WHERE channel = ANY(CAST(:channels AS text[])) AND live AND CASE WHEN {MAY_LOOK} THEN (
-                SELECT min(urgency) FROM listings
-                WHERE channel = warehouses.channel AND warehouse = warehouses.id
-            ) END IS NOT NULL
-            """,
-            channels=list(channels),
-        )
+        waiting = _with_a_backlog(db, channels)
     for channel in waiting:
         if release := _top_up(Account(settings, channel)):
             yield release
+
+
+def _with_a_backlog(db: Transaction, channels: Collection[str]) -> list[str]:
+    return db.column(
+        f"""
+        SELECT DISTINCT channel FROM warehouses
+        WHERE channel = ANY(CAST(:channels AS text[])) AND live AND CASE WHEN {MAY_LOOK} THEN (
+            SELECT min(urgency) FROM listings
+            WHERE channel = warehouses.channel AND warehouse = warehouses.id
+        ) END IS NOT NULL
+        """,
+        channels=list(channels),
+    )
 
 
 def _top_up(account: Account) -> Release | None:

@@ -4,7 +4,6 @@ from datetime import timedelta
 from math import ceil
 from typing import Any
 
-from app.channels import open_channel
 from app.settings.model import Settings
 
 CONTROL_QUEUE = "control"
@@ -13,7 +12,7 @@ READS_QUEUE = "reads"
 DISPATCH_EVERY = timedelta(seconds=1)
 
 _WORKERS = 2
-_FEWEST_CHILDREN, _MOST_CHILDREN = 4, 8
+_FEWEST_CHILDREN, _MOST_CHILDREN = 3, 8
 
 
 def push_queue(channel: str) -> str:
@@ -47,8 +46,8 @@ def schedule(settings: Settings) -> dict[str, dict[str, Any]]:
 
 
 def concurrency(settings: Settings) -> int:
-    """Children a worker, such that a channel that hangs on every lane leaves slots for the rest."""
-    slots = 2 * len(settings.channels) + len(settings.sources) + 3
+    """The children that a worker keeps. It adds more while calls are slow."""
+    slots = len(settings.channels) + len(settings.sources) + 2
     needed = min(max(ceil(slots / _WORKERS), _FEWEST_CHILDREN), _MOST_CHILDREN)
     return settings.workers.concurrency or needed
 
@@ -58,5 +57,4 @@ def rate_limit(settings: Settings) -> str:
 
     It is twice the channels' limits: a subtask that Celery held back would clog its worker.
     """
-    channels = (open_channel(config, settings.timers) for config in settings.channels.values())
-    return f"{2 * sum(channel.limits.per_minute['write'] for channel in channels):.3f}/m"
+    return f"{2 * sum(config.requests_per_minute for config in settings.channels.values()):.3f}/m"

@@ -14,7 +14,7 @@ from app.redaction import redact
 from app.settings.loading import current
 from app.settings.service import Flower as FlowerSettings
 
-_TASKS_KEPT = 2000  # Its default of 100,000 would grow to more memory than the workers use.
+_TASKS_KEPT = 1000  # Its default of 100,000 would grow to more memory than the workers use.
 
 
 def serve(settings: FlowerSettings) -> None:

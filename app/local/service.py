@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _FROZEN_FOR_SECONDS = 15
 _WORKER = "celery -A app worker -n {name}@%%h --without-mingle --without-gossip"
 _SYNCING = {
-    "beat": "celery -A app beat",
+    "beat": "app.local.beat",
     "worker1": _WORKER.format(name="worker1"),
     "worker2": _WORKER.format(name="worker2"),
 }

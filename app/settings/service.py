@@ -17,7 +17,7 @@ def is_loopback(host: str) -> bool:
 
 class Workers(Section):
     concurrency: PositiveInt | None = None
-    """Child processes of each worker; unless set, what the channels and sources need."""
+    """A fixed number of children for each worker. Unless set, they follow the need."""
     recycle_megabytes: PositiveInt = 200
     """A child larger than this is replaced after its task."""
     kill_megabytes: PositiveInt = 600

@@ -28,8 +28,15 @@ _last_digested: tuple[Settings, str] | None = None
 def apply(settings: Settings) -> None:
     """Costs one small query while nothing has changed."""
     global _last_applied
-    _apply(settings, _digest([_settings_digest(settings), *map(_file_version, _tables(settings))]))
+    with transaction(prepare=True) as db:
+        applied = is_applied(db, settings)
+    if not applied:
+        _apply(settings, _whole_digest(settings))
     _last_applied = settings
+
+
+def is_applied(db: Transaction, settings: Settings) -> bool:
+    return bool(db.value("SELECT digest FROM applied_config") == _whole_digest(settings))
 
 
 def apply_if_edited(settings: Settings) -> None:
@@ -39,9 +46,6 @@ def apply_if_edited(settings: Settings) -> None:
 
 
 def _apply(settings: Settings, digest: str) -> None:
-    with transaction(prepare=True) as db:
-        if db.value("SELECT digest FROM applied_config") == digest:
-            return
     with transaction(BULK_SECONDS) as db:
         db.lock("config")
         if db.value("DELETE FROM applied_config RETURNING digest") != digest:
@@ -225,6 +229,10 @@ def _file_version(path: Path) -> object:
         return path.stat().st_mtime_ns, path.stat().st_size
     except OSError:
         return None
+
+
+def _whole_digest(settings: Settings) -> str:
+    return _digest([_settings_digest(settings), *map(_file_version, _tables(settings))])
 
 
 def _settings_digest(settings: Settings) -> str:

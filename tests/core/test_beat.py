@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import pytest
 from celery import Celery
 
+from app.db import jobs
+from app.db.engine import transaction
 from app.jobs import layout
 from app.net.lock import redis
 
@@ -31,6 +33,26 @@ def syncs_at(shop, ozon, monkeypatch):
         return sum(b"tasks.sync" in message for message in redis().lrange(layout.SYNC_QUEUE, 0, -1))
 
     return count
+
+
+def test_it_asks_for_a_dispatch_only_while_something_waits(shop, wms, ozon, syncs_at):
+    def dispatches_at(seconds):
+        redis().delete(layout.CONTROL_QUEUE)
+        syncs_at(seconds=seconds)
+        return b"tasks.dispatch" in b"".join(redis().lrange(layout.CONTROL_QUEUE, 0, -1))
+
+    shop.stock_up({"MUG": 5}, ozon)
+    assert dispatches_at(0), "the config has yet to be applied"
+    shop.cycle()
+    assert not dispatches_at(2)
+
+    wms.set("MUG", 4)
+    shop.sync()
+    assert dispatches_at(4), "a listing waits"
+    shop.drain()
+    with transaction() as db:
+        jobs.request(db, jobs.Job("catalogue", "ozon"))
+    assert dispatches_at(6), "a job is due, whose message was lost"
 
 
 def test_it_fires_at_once_and_then_at_its_interval(syncs_at):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from importlib import import_module
 
+import psutil
 import pytest
 
 from app import trigger
@@ -153,3 +154,26 @@ def test_a_bug_that_quotes_a_secret_reaches_celery_masked(shop, ozon, monkeypatc
 
     with pytest.raises(RuntimeError, match=r"KeyError: '\*\*\*'"):
         import_module("tasks.push").push("ozon")
+
+
+def test_a_worker_adds_children_while_a_channel_hangs_and_lets_them_go(shop, sandbox, wms, ozon):
+    other = shop.connect("other", sandbox.ozon(requests_per_minute=None, item_cooldown=0))
+    shop.configure(timers={"probe": "500ms", "silence": "30s"})
+    shop.stock_up(skus(300), ozon, other)
+    held = ozon.fail("hold", lane="write")
+    worker = psutil.Process(shop.start_worker().pid)
+    usual = len(worker.children())
+    shop.start_beat()
+    wait_until(lambda: held.hits == usual, what="a hung call in each of the usual children")
+
+    wms.set("SKU-000001", 0)
+    trigger.request([Job("sync", "wms")])
+    wait_until(lambda: other.stocks() == wms.stock, what="the other channel", timeout=20)
+    assert len(worker.children()) > usual
+
+    held.release()
+    wait_until(lambda: len(worker.children()) == usual, what="the spares to go")
+    wms.set("SKU-000002", 0)
+    trigger.request([Job("sync", "wms")])
+    wait_until(lambda: ozon.stocks() == other.stocks() == wms.stock, what="a further write")
+    assert shop.value("SELECT count(*) FROM crashes") == 0
