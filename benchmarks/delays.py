@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchmarks.measures import say, spread
-from benchmarks.rig import Rig, goods, in_sync, rig, until
+from benchmarks.rig import MARKETPLACES, Rig, goods, in_sync, rig, until
 
 
 def by_hook(options: Namespace) -> None:
@@ -87,7 +87,7 @@ def _sell(
         sold[sku] = time.time()
         if hook:
             shop.hook()
-    until(lambda: all(ozon.stock(sku) == 0 for sku in sold), every=0.1, seconds=120)
+    until(lambda: all(ozon.stock(sku) == 0 for sku in sold), every=0.1, timeout=120)
     return sold
 
 
@@ -125,9 +125,8 @@ def many_accounts(options: Namespace) -> None:
 def three_marketplaces(options: Namespace) -> None:
     stock = goods(100_000, options.seed)
     with rig() as shop:
-        kinds = ("ozon", "wildberries", "yandex_market")
         accounts = {
-            kind: shop.add(kind, getattr(shop.sandbox, kind)(offers=stock)) for kind in kinds
+            kind: shop.add(kind, getattr(shop.sandbox, kind)(offers=stock)) for kind in MARKETPLACES
         }
         shop.wms.replace(stock)
         started_at = time.time()

@@ -16,13 +16,13 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.measures import say
+from benchmarks.rig import MARKETPLACES
 from tests.support import faults
 from tests.support.drill import Drill, drill
 from tests.support.scenarios import outside, programs, servers
 from tests.support.shop import skus
 from tests.support.stage import Stage, every, stage
 
-_MARKETPLACES = ("ozon", "wildberries", "yandex_market")
 _PACE_PER_MINUTE = 40
 _STAGGER_SECONDS = 8
 
@@ -84,7 +84,7 @@ def time_scenarios(shop: Stage, group: str) -> None:
 
 def measure_pace(shop: Stage, broken: str) -> None:
     """Changes come faster than the limits allow, so a channel at full pace uses every permit."""
-    for name in _MARKETPLACES:
+    for name in MARKETPLACES:
         shop.add(name, getattr(shop.sandbox, name)(), requests_per_minute=_PACE_PER_MINUTE)
     shop.configure(sources={"wms": {"interval": "1s"}})
     shop.stock_up(skus(300), *shop.accounts.values())
@@ -113,7 +113,7 @@ def measure_pace(shop: Stage, broken: str) -> None:
 
 GROUPS = {
     **{group: partial(time_scenarios, group=group) for group in SCENARIOS},
-    **{f"pace-{name}": partial(measure_pace, broken=name) for name in _MARKETPLACES},
+    **{f"pace-{name}": partial(measure_pace, broken=name) for name in MARKETPLACES},
 }
 
 

@@ -2,8 +2,8 @@
 
 import random
 import time
+import timeit
 from argparse import Namespace
-from collections.abc import Callable
 from statistics import median
 
 import openpyxl
@@ -14,7 +14,7 @@ from app.jobs import controls
 from app.jobs.account import Account
 from app.ledger import access, claims
 from benchmarks.measures import MIB, PeakMemory, cpu_seconds, say
-from benchmarks.rig import Rig, changes, goods, in_sync, rig, until
+from benchmarks.rig import MARKETPLACES, Rig, changes, goods, in_sync, rig, until
 
 _SYNC_SECONDS = """
     SELECT extract(epoch FROM finished_at - started_at) FROM runs
@@ -36,10 +36,9 @@ def usual_shop(options: Namespace) -> None:
 
         export()
         shop.config["sources"]["wms"] = {"kind": "file", "path": "stock.xlsx"}
-        kinds = ("ozon", "wildberries", "yandex_market")
         accounts = [
             shop.add(kind, getattr(shop.sandbox, kind)(offers=stock, requests_per_minute=None))
-            for kind in kinds
+            for kind in MARKETPLACES
         ]
         shop.run()
         with PeakMemory(lambda: shop.programs(servers=True), every=0.5) as memory:
@@ -135,14 +134,8 @@ def _one_size(shop: Rig, count: int, chance: random.Random, stock: dict[str, int
         "explain": lambda: shop.cli("explain", next(iter(stock))),
         **{p: lambda p=p: requests.get(shop.url + p) for p in ("/", "/healthz", "/metrics")},
     }
-    times = (f"{name} {_median_seconds(action) * 1000:.0f} ms" for name, action in actions.items())
+    times = (
+        f"{name} {median(timeit.repeat(action, number=1, repeat=7)) * 1000:.0f} ms"
+        for name, action in actions.items()
+    )
     say(f"  with {len(rows):,} listings waiting", ", ".join(times))
-
-
-def _median_seconds(action: Callable[[], object]) -> float:
-    times = []
-    for _ in range(7):
-        started_at = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - started_at)
-    return median(times)

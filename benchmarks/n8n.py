@@ -74,7 +74,7 @@ class N8n:
             if self._launch(command).wait():
                 raise RuntimeError((self._folder / "n8n.log").read_text())
         self._started = [self._launch([role]) for role in ("start", "worker", "worker")]
-        until(self._is_published, every=1, seconds=300)
+        until(self._is_published, every=1, timeout=300)
 
     def cycle_seconds(
         self, wms: Any, account: Any, pause: float = 0, timeout: float = 1800

@@ -4,8 +4,9 @@ import os
 import random
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,10 @@ from app.local import processes
 from app.sandbox import Sandbox
 from tests.support.machine import end_everything_in, processes_in
 from tests.support.shop import Shop
+from tests.support.waiting import wait_until
 
 HOOK_TOKEN = "benchmark-hook-token"
+MARKETPLACES = ("ozon", "wildberries", "yandex_market")
 
 
 def goods(count: int, seed: int) -> dict[str, int]:
@@ -34,12 +37,7 @@ def changes(stock: Mapping[Any, int], share: float, chance: random.Random) -> di
     return {key: stock[key] % 60 + 1 for key in chosen}
 
 
-def until(condition: Callable[[], object], every: float = 0.002, seconds: float = 3600) -> None:
-    give_up_at = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > give_up_at:
-            raise TimeoutError("The benchmark's condition never came true")
-        time.sleep(every)
+until = partial(wait_until, what="the benchmark's condition", timeout=3600, every=0.002)
 
 
 class Rig(Shop):
@@ -50,13 +48,6 @@ class Rig(Shop):
         self.config["web"]["hook_token"] = HOOK_TOKEN
         self.url = f"http://{self.config['web']['listen']}"
         self._http = requests.Session()
-
-    def add(self, name: str, account: Any, **options: Any) -> Any:
-        """Connect an account with the product's own defaults."""
-        self.connect(name, account, **options)
-        del self.config["channels"][name]["read_back_lag"]
-        self.save()
-        return account
 
     def run(self) -> None:
         """Returns once every program is up, and the channels have been read."""
