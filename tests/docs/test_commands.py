@@ -59,7 +59,7 @@ def test_a_shop_is_run_commanded_backed_up_and_restored(home, terminal):
     """One test, because starting the service costs more than all that is done with it."""
     port, page = free_port(), free_port()
     config, ozon = Path("stocksync.toml"), f"http://127.0.0.1:{port}/sandbox/ozon"
-    terminal.start(f"{SANDBOX_TO_CONFIG} --port {port}")
+    terminal.start(f"{SANDBOX_TO_CONFIG} --port {port} --skus 20")
     terminal.wait_until(lambda: config.exists() and "moysklad" in config.read_text(), what="config")
     with config.open("a") as more:
         for table, listen in {"web": page, "flower": free_port()}.items():
