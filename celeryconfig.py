@@ -69,6 +69,7 @@ result_backend_transport_options = {"retry_policy": {"max_retries": 0}}
 # Results serve chords alone: the record of a run is in PostgreSQL.
 task_ignore_result = True
 result_expires = 300
+override_backends = dict.fromkeys(("redis", "rediss"), "tasks.results:Backend")
 
 # For Flower.
 worker_send_task_events = True

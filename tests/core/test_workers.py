@@ -39,6 +39,7 @@ def test_plain_celery_does_the_whole_job_in_a_chord(shop, ozon):
     wait_until(lambda: set(chords(shop)) == {"done"} and len(ozon.stocks()) == 1000, what="it")
     assert ozon.stocks() == skus(1000)
     assert [len(write.items) for write in ozon.log] == [100] * 10
+    assert redis().pubsub_channels("celery-task-meta-*") == [], "a leak for each subtask"
 
 
 def test_after_700_ticks_with_no_worker_one_sync_runs_and_no_old_figure_is_sent(
