@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from app.settings.sources import Columns
-from app.sources.formats import Tally, is_sku_header, json_file, json_stream, records
+from app.sources.formats import Tally, is_sku_header, json_file, json_flat, json_stream, records
 from app.sources.read import Unreadable
 from tests.support.stock_files import NOW, as_xlsx, figures, read, save
 
@@ -139,3 +139,24 @@ def test_a_list_with_a_spoilt_sku_is_refused(tmp_path):
 
 def test_a_sku_header_is_told_from_a_sku():
     assert list(map(is_sku_header, [" АРТИКУЛ", "offer_id", "SKU-1"])) == [True, True, False]
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize(
+    "odd",
+    [None, {"sku": "X", "quantity": 2.5}, {"sku": '"},' * 80, "quantity": 2}],
+    ids=["none", "figure", "sku"],
+)
+@pytest.mark.parametrize("indent", [None, 2])
+def test_each_record_counts_once_wherever_the_pieces_of_the_file_end(
+    tmp_path, monkeypatch, odd, indent
+):
+    monkeypatch.setattr(json_flat, "_PIECE", 100)
+    rows = [{"sku": f"A-{number}", "quantity": 2} for number in range(60)]
+    rows[37:37] = [odd] if odd else []
+    text = json.dumps(rows, indent=indent)
+
+    assert figures(read(tmp_path, text)) == {row["sku"]: 2 for row in rows}
+    for broken in (text[:-1], text[:-1].rstrip() + ",", text[:-1].rstrip() + ",]"):
+        with pytest.raises(Unreadable, match="truncated"):
+            read(tmp_path, broken)

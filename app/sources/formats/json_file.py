@@ -1,20 +1,15 @@
 """JSON: a list of records, bare or inside objects. A small body is decoded whole, for speed."""
 
 import json
-import re
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import partial
-from operator import attrgetter
 from pathlib import Path
-from types import GenericAlias
 from typing import Any
 
 import msgspec
 
 from app.settings.sources import Columns
-from app.sources.formats import limits
-from app.sources.formats.cells import Cells
+from app.sources.formats import json_flat, limits
 from app.sources.formats.collector import batched
 from app.sources.formats.heading import heads_the_sku
 from app.sources.formats.mappings import Mappings
@@ -24,25 +19,29 @@ from app.sources.read import Mend, Unreadable
 
 _WHOLE_BYTES = 8 * limits.MB
 _WHOLE_VALUES = 550_000
-_FIRST_RECORD = re.compile(r"\s*\[\s*(\{[^{}\[]{1,2000}\})")
 
 
 def read(path: Path, options: Columns, items: str | None, mappings: Mappings) -> int:
+    taken, whole = (0, False) if items else json_flat.take(path, options.encoding, mappings)
+    if whole:
+        return taken
+    count = 0
+    for batch in _batches(path, options, items):
+        mappings.take(batch[max(taken - count, 0) :])
+        count += len(batch)
+    return count
+
+
+def _batches(path: Path, options: Columns, items: str | None) -> Iterator[list[Any]]:
     text = _small_text(path, options.encoding)
     if text is None:
         from app.sources.formats import json_stream
 
         at = _choose(json_stream.outline(path, options.encoding), options, items)
-        return sum(map(mappings.take, json_stream.batches(path, options.encoding, at)))
-    if not items and (flat := _decode_flat(text)):
-        fields, records = flat
-        return sum(
-            mappings.take_values(len(batch), [fields], partial(_values, fields, batch))
-            for batch in batched(records)
-        )
+        return json_stream.batches(path, options.encoding, at)
     lists = dict(_lists_in(_decode(text)))
     keys = {at: _keys(found[0]) if found else None for at, found in lists.items()}
-    return sum(map(mappings.take, batched(lists[_choose(keys, options, items)])))
+    return batched(lists[_choose(keys, options, items)])
 
 
 def _small_text(path: Path, encoding: str | None) -> str | None:
@@ -51,33 +50,6 @@ def _small_text(path: Path, encoding: str | None) -> str | None:
     with open_text(path, encoding) as file:
         text = file.read()
     return text if text.count(",") + text.count("{") <= _WHOLE_VALUES else None
-
-
-def _decode_flat(text: str) -> tuple[dict[str, str], list[Any]] | None:
-    """A bare list of flat records with the first one's keys, and the field that holds each key.
-
-    This is the usual reply, and as structs it takes a third of the time and memory of dicts.
-    """
-    if not (first := _FIRST_RECORD.match(text)):
-        return None
-    try:
-        fields = {key: f"field_{at}" for at, key in enumerate(json.loads(first[1]))}
-        record = msgspec.defstruct(
-            "Record",
-            [(field, str | int | None) for field in fields.values()],
-            rename={field: key for key, field in fields.items()},
-            forbid_unknown_fields=True,
-            gc=False,
-        )
-        return fields, msgspec.json.decode(text, type=GenericAlias(list, record))
-    except (ValueError, msgspec.DecodeError):
-        return None
-
-
-def _values(fields: dict[str, str], records: list[Any], key: str) -> Cells:
-    if key not in fields:  # Only an earlier page had it.
-        return [None] * len(records)
-    return list(map(attrgetter(fields[key]), records))
 
 
 def _decode(text: str) -> object:
