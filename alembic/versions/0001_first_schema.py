@@ -252,6 +252,12 @@ def upgrade() -> None:
             nullable=True,
         ),
         sa.Column(
+            "unnamed",
+            sa.Boolean(),
+            sa.Computed("desired IS NULL AND coalesce(confirmed, 0) > 0", persisted=True),
+            nullable=True,
+        ),
+        sa.Column(
             "differs_since",
             sa.DateTime(timezone=True),
             server_default=sa.text("now()"),
@@ -321,7 +327,7 @@ def upgrade() -> None:
         "listings",
         ["channel", "warehouse"],
         unique=False,
-        postgresql_where=sa.text("desired IS NULL AND confirmed > 0"),
+        postgresql_where=sa.text("unnamed"),
     )
     op.create_index(
         "listings_by_urgency",
@@ -690,11 +696,7 @@ def downgrade() -> None:
         table_name="listings",
         postgresql_where=sa.text("urgency IS NOT NULL"),
     )
-    op.drop_index(
-        "listings_by_unnamed",
-        table_name="listings",
-        postgresql_where=sa.text("desired IS NULL AND confirmed > 0"),
-    )
+    op.drop_index("listings_by_unnamed", table_name="listings", postgresql_where=sa.text("unnamed"))
     op.drop_index(
         "listings_by_setbacks",
         table_name="listings",

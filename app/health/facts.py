@@ -24,7 +24,7 @@ _SOLD_OUT = "count(*) FILTER (WHERE desired = 0 AND highest > 0)"
 _WAREHOUSES = f"""
     SELECT warehouses.*, {REACHABLE} AS reachable, waiting.*, sold_out.*, refused.*, set_back.*,
            (SELECT min(differs_since) {HERE} AND urgency IS NOT NULL) AS waiting_since,
-           (SELECT count(*) FROM (SELECT {HERE} AND desired IS NULL AND confirmed > 0
+           (SELECT count(*) FROM (SELECT {HERE} AND unnamed
                                   LIMIT :most) AS _) AS unnamed
     FROM {ONLOOKED}, LATERAL (
         SELECT count(*) AS waiting

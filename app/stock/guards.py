@@ -78,10 +78,17 @@ def _mark_surge(db: Transaction, source: str, used: list[str] | None) -> None:
     )
     if raised < FEWEST_SKUS or gain <= 0:
         return
+    # Each row adds at least a unit, so more of them than this would make the gain harmless.
     total = db.value(
-        f"SELECT sum(quantity) FROM stock WHERE source = :source AND {_USED}",
+        f"""
+        SELECT sum(quantity) FROM (
+            SELECT quantity FROM stock WHERE source = :source AND {_USED} AND quantity > 0
+            LIMIT :enough
+        ) AS in_stock
+        """,
         source=source,
         used=used,
+        enough=min(gain // (SURGE_FACTOR - 1) + 1, 2**62),
     )
     if total and total + gain >= SURGE_FACTOR * total:
         db.run(f"UPDATE changes SET guard = 'surge' WHERE {_RISING}", used=used)

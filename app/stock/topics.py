@@ -194,7 +194,7 @@ QUERIES = {
         Unnamed,
         f"channel, warehouse, {_name('listings')}, confirmed",
         f"""
-        {_PLACED} AND desired IS NULL AND confirmed > 0 AND removed_at IS NULL
+        {_PLACED} AND unnamed AND removed_at IS NULL
         AND source IN (SELECT name FROM sources WHERE as_of IS NOT NULL) AND EXISTS (
             SELECT FROM offers
             WHERE (channel, offer) = (listings.channel, listings.offer) AND ambiguity IS NULL
@@ -251,7 +251,7 @@ QUERIES = {
     Topic.REMOVED: Query(
         Leftover,
         f"channel, warehouse, {_name('listings')}, confirmed, removed_at",
-        f"{_PLACED} AND removed_at IS NOT NULL AND desired IS NULL AND confirmed > 0",
+        f"{_PLACED} AND removed_at IS NOT NULL AND unnamed",
         _IN_ORDER,
         ("channel", "warehouse"),
     ),

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Computed,
     Date,
@@ -102,6 +103,8 @@ CASE WHEN desired IS NULL OR desired = confirmed OR parked_until IS NOT NULL THE
      ELSE 4
 END"""
 
+UNNAMED = "desired IS NULL AND coalesce(confirmed, 0) > 0"
+
 listings = Table(
     "listings",
     metadata,
@@ -114,6 +117,8 @@ listings = Table(
     Column("lowest", BigInteger),
     Column("highest", BigInteger),
     Column("urgency", SmallInteger, Computed(URGENCY, persisted=True)),
+    # On sale, though no source names it. An index on `confirmed` itself would slow every claim.
+    Column("unnamed", Boolean, Computed(UNNAMED, persisted=True)),
     stamp("differs_since"),
     counter("version"),
     counter("leased_version"),
@@ -142,7 +147,7 @@ listings = Table(
             ("check", ["check_at"], "check_at IS NOT NULL"),
             ("refusal", [], "refusal IS NOT NULL"),
             ("setbacks", [], SET_BACK),
-            ("unnamed", [], "desired IS NULL AND confirmed > 0"),
+            ("unnamed", [], "unnamed"),
         ]
     ),
     partial_index("listings_parked", "parked_until", where="parked_until IS NOT NULL"),
