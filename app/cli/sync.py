@@ -60,7 +60,8 @@ def print_preview(result: Preview) -> None:
         out.print(
             f'Channel "{row.channel}", warehouse {row.id}{"" if row.live else " (observed)"}: '
             f"{row.matched:,} offers match; {row.up:,} would go up, {row.down:,} down, "
-            f"{row.zero:,} to zero, and {row.unknown:,} would be set afresh."
+            f"{row.zero:,} to zero, and {row.unknown:,} would be set afresh.",
+            soft_wrap=not out.is_terminal,
         )
         if row.fault:
             out.print(f"  But {row.fault}.", style="red")
