@@ -17,7 +17,8 @@ from app.ledger.locks import MAY_LOOK
 from app.settings.model import Settings
 from app.stock import configuration
 
-_HORIZON_SECONDS = 3
+_HORIZON_SECONDS = 4
+_ENOUGH_AHEAD = timedelta(seconds=2)  # Longer than a tick, so that the next one is in time.
 _MOST_OUTSTANDING = 50
 _LATE_AFTER = timedelta(seconds=2)
 
@@ -35,7 +36,7 @@ def is_needed(settings: Settings) -> bool:
     with transaction(5, prepare=True) as db:
         return bool(
             not configuration.is_applied(db, settings)
-            or _with_a_backlog(db, settings.channels)
+            or _wanting_subtasks(db, settings.channels)
             or jobs.due(db)
         )
 
@@ -43,22 +44,28 @@ def is_needed(settings: Settings) -> bool:
 def top_up(settings: Settings, channels: Collection[str]) -> Iterator[Release]:
     """Each release is committed before it is yielded. One that is never sent just expires."""
     with transaction(prepare=True) as db:
-        waiting = _with_a_backlog(db, channels)
+        waiting = _wanting_subtasks(db, channels)
     for channel in waiting:
         if release := _top_up(Account(settings, channel)):
             yield release
 
 
-def _with_a_backlog(db: Transaction, channels: Collection[str]) -> list[str]:
+def _wanting_subtasks(db: Transaction, channels: Collection[str]) -> list[str]:
+    """Those with a backlog, and no subtask that is still well ahead."""
     return db.column(
         f"""
         SELECT DISTINCT channel FROM warehouses
-        WHERE channel = ANY(CAST(:channels AS text[])) AND live AND CASE WHEN {MAY_LOOK} THEN (
+        WHERE channel = ANY(CAST(:channels AS text[])) AND live AND NOT EXISTS (
+            SELECT FROM runs
+            WHERE status = 'running' AND kind = 'push' AND name = channel AND unstarted > 0
+              AND expected_by > now() + :ahead
+        ) AND CASE WHEN {MAY_LOOK} THEN (
             SELECT min(urgency) FROM listings
             WHERE channel = warehouses.channel AND warehouse = warehouses.id
         ) END IS NOT NULL
         """,
         channels=list(channels),
+        ahead=_ENOUGH_AHEAD + _LATE_AFTER,
     )
 
 

@@ -72,6 +72,11 @@ _FALLS = """
       AND EXISTS (SELECT FROM jobs WHERE kind = 'orders')
 """
 
+# A row in any warehouse makes a SKU known, and an unreadable one in none may be of each.
+_BEARING_ON = """
+    FROM changes WHERE coalesce(warehouse = ANY({}), true) OR warehouse = '' OR came_or_went
+"""
+
 
 def lock_source(db: Transaction, source: str) -> Record:
     """Its row. Whoever changes a source's stock holds this, and takes it before any plan lock."""
@@ -167,7 +172,21 @@ def _accept(db: Transaction, source: str) -> None:
         matching.match_again(db, source)
     if new:
         matching.count_again(db, source)
-    plan.plan_query(db, source, "SELECT sku FROM changes")
+    _plan_changes(db, source)
+
+
+def _plan_changes(db: Transaction, source: str) -> None:
+    """A change in one of the source's warehouses leaves alone the listings that draw on others."""
+    for drawn_on in db.column(
+        f"""
+        SELECT from_warehouses
+        FROM (SELECT DISTINCT from_warehouses FROM warehouses WHERE source = :source) AS lists
+        WHERE EXISTS (SELECT {_BEARING_ON.format("from_warehouses")})
+        """,
+        source=source,
+    ):
+        skus = f"SELECT sku {_BEARING_ON.format('CAST(:drawn_on AS text[])')}"
+        plan.plan_drawing_on(db, source, drawn_on, skus)
 
 
 class _CopyText:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from itertools import compress
-from operator import ne
+from operator import itemgetter, ne
 from typing import Any, NamedTuple
 
 from msgspec import Struct, msgpack
@@ -81,7 +81,7 @@ def _changes(rows: Blocks, outline: _Outline, last: _Outline) -> list[Row] | Non
             if None in (block[sku], old) or len(changes) == _MOST_CHANGES:
                 return None
             changes.append((warehouse, sku, block[sku]))
-    return changes
+    return sorted(changes, key=itemgetter(1))  # As the stock's index has them.
 
 
 def _digest(packed: bytes) -> str:

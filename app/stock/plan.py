@@ -138,6 +138,12 @@ def plan_query(db: Transaction, source: str, query: str, **parameters: object) -
     return _plan(db, source, f"offers.item IN ({items_named(query)})", **parameters)
 
 
+def plan_drawing_on(db: Transaction, source: str, drawn_on: list[str] | None, query: str) -> int:
+    """The same, in the warehouses whose `from` is `:drawn_on`."""
+    here = "place.from_warehouses IS NOT DISTINCT FROM CAST(:drawn_on AS text[])"
+    return _plan(db, source, f"{here} AND offers.item IN ({items_named(query)})", drawn_on=drawn_on)
+
+
 def _plan(db: Transaction, source: str, scope: str, **parameters: object) -> int:
     lock_for_planning(db, [source])
     changed = db.run(

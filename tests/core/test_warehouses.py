@@ -1,6 +1,11 @@
 """Which of a source's warehouses a marketplace's warehouse draws on."""
 
+import random
+
 import pytest
+
+from app.db.engine import transaction
+from app.stock import plan
 
 
 def test_each_warehouse_adds_up_the_ones_it_draws_on(shop, sandbox):
@@ -29,3 +34,29 @@ def test_warehouses_are_never_guessed(shop, sandbox, rules, mend):
 
     assert ozon.write_requests == 0
     assert mend in shop.value("SELECT fault FROM warehouses")
+
+
+def test_planning_only_what_a_change_bears_on_gives_what_planning_everything_would(
+    shop, sandbox, wms
+):
+    ozon = shop.connect("ozon", sandbox.ozon(warehouses=[1, 2, 3], requests_per_minute=None))
+    lists = [["Main", "Shop"], ["Shop"], ["Main"]]
+    for warehouse, drawn_on in zip(
+        shop.config["channels"]["ozon"]["warehouses"], lists, strict=True
+    ):
+        warehouse["from"] = drawn_on
+    shop.configure(kits={"SET": {"A-0": 1, "A-1": 2}})
+    chance, names = random.Random(1), [f"A-{number}" for number in range(12)]
+    ozon.list_offers([*names, "SET"])
+    shop.stock_up({("KEPT", "Main"): 1, ("KEPT", "Shop"): 1}, ozon)
+    shop.cycle()
+
+    for step in range(120):
+        key = chance.choice(names[: 2 + step // 20]), chance.choice(["Main", "Shop", "Other", ""])
+        wms.update({key: chance.choice([0, 3, 8, "unreadable"])})
+        if chance.random() < 0.1:
+            wms.replace({other: n for other, n in wms.stock.items() if other[0] != key[0]})
+        shop.sync()
+
+        with transaction() as db:
+            assert plan.plan_all(db, "wms") == 0, step
