@@ -44,9 +44,12 @@ def configure_logs(**_: Any) -> None:
 def worker_starting(sender: str, **_: Any) -> None:
     own_queue = layout.worker_queue(sender)
     celery.amqp.queues.select_add(Queue(own_queue, routing_key=own_queue))
-    for source in current().sources.values():
+    settings = current()
+    for source in settings.sources.values():
         for module in _READERS[source.kind]:
             import_module(f"app.sources.{module}")
+    for channel in settings.channels.values():
+        import_module(f"app.channels.{channel.kind}")
     with _outages_logged(), transaction() as db:
         heartbeats.started(db, "worker", sender)
 

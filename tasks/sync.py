@@ -1,5 +1,7 @@
 """The singleton sync that beat fires, and the way that every singleton job is run."""
 
+import gc
+
 from app import trigger
 from app.celery import celery
 from app.db.jobs import Job
@@ -29,3 +31,4 @@ def run_job(job: Job, *, tick: bool) -> None:
             singleton.run(settings, job, WORK[job.kind], tick=tick)
     finally:
         advance(settings, settings.channels)
+        gc.collect()  # A few stray objects of a large read would keep megabytes from the system.
