@@ -95,7 +95,7 @@ class Rig(Shop):
     def _is_warm(self) -> bool:
         assert self.service.popen.poll() is None, self.service.log
         assert "level=error" not in self._logs(), self._logs()
-        if "flower" not in processes.programs():
+        if "web" not in processes.programs():
             return False
         try:
             self._http.get(f"{self.url}/healthz")

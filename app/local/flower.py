@@ -1,6 +1,8 @@
 """`python -m app.local.flower`: Flower, read-only, with the address and password of the config."""
 
+import asyncio
 import sys
+import threading
 from typing import Any
 
 from celery import Celery
@@ -9,36 +11,35 @@ from flower.options import options
 from flower.urls import settings as site
 
 from app import logs
-from app.errors import ConfigError, Problem
+from app.errors import Problem
 from app.redaction import redact
 from app.settings.loading import current
 from app.settings.service import Flower as FlowerSettings
 
-_TASKS_KEPT = 1000  # Its default of 100,000 would grow to more memory than the workers use.
+_TASKS_KEPT = 500  # Its default of 100,000 would grow to more memory than the workers use.
+
+
+def serve_beside(settings: FlowerSettings) -> None:
+    """In a thread of this process, which saves the 40 MB of another."""
+    threading.Thread(target=serve, args=(settings,), name="flower", daemon=True).start()
 
 
 def serve(settings: FlowerSettings) -> None:
+    asyncio.set_event_loop(asyncio.new_event_loop())
     options.address, options.port = settings.listen
-    options.basic_auth = _logins(settings)
+    password = settings.password
+    options.basic_auth = [f"admin:{password.get_secret_value()}"] if password else []
     options.read_only = True
     options.max_tasks = _TASKS_KEPT
     options.format_task = _redacted
 
     # Flower only looks on, so it is spared the memory of importing the tasks.
-    celery = Celery()
+    celery = Celery(set_as_current=False)
     celery.config_from_object("celeryconfig")
     celery.conf.update(imports=(), include=())
     flower = Flower(capp=celery, options=options, **site)
     flower.start_http_server()
     flower.start()
-
-
-def _logins(settings: FlowerSettings) -> list[str]:
-    if not settings.password:
-        return []
-    if not (password := settings.password.get_secret_value()).isascii():
-        raise ConfigError("Flower cannot check a `password` with letters beyond ASCII. Change it.")
-    return [f"admin:{password}"]
 
 
 def _redacted(task: Any) -> Any:

@@ -71,6 +71,9 @@ class Service:
             else:
                 self._commands[name] = command
                 self.addresses[name] = f"http://{address}/"
+        if {"web", "flower"} <= self._commands.keys():
+            del self._commands["flower"]
+            self._commands["web"] += " --flower"
 
     @contextmanager
     def _kept_up(self) -> Iterator[None]:

@@ -52,3 +52,9 @@ class Flower(_Server):
     """Flower's address."""
     password: Secret | None = None
     """Asked for by Flower, with the user `admin`; needed for any address but loopback."""
+
+    @model_validator(mode="after")
+    def _can_be_checked(self) -> Self:
+        if self.password and not self.password.get_secret_value().isascii():
+            raise ValueError("Flower cannot check a `password` with letters beyond ASCII")
+        return self

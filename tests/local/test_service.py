@@ -17,7 +17,7 @@ from app.settings.home import home
 from tests.support.machine import listens, processes_in
 from tests.support.waiting import wait_until
 
-PROGRAMS = {"beat", "worker1", "worker2", "watchdog", "web", "flower"}
+PROGRAMS = {"beat", "worker1", "worker2", "watchdog", "web"}
 QUICK_TIMERS = {"probe": "500ms", "lock": "1s", "call": "2s", "lease": "3s"}
 FLOWER_PASSWORD = "flower,marker"
 
@@ -73,6 +73,9 @@ def test_run_is_alone_in_its_home_mends_its_servers_and_stops_on_ctrl_c(
     run = start_run(shop)
     syncs(5)
     assert set(processes.programs()) == PROGRAMS
+    wait_until(lambda: listens(shop.settings.flower.listen), what="Flower, beside the page")
+    counts = f"http://{shop.config['flower']['listen']}/metrics"
+    wait_until(lambda: "tasks.probe" in requests.get(counts).text, what="a task in Flower")
 
     second = shop.cli("run")
     assert second.returncode == 1
@@ -138,7 +141,7 @@ def test_flower_shows_queues_and_no_secret_and_a_taken_port_costs_only_the_page(
         run = start_run(shop)
         syncs(5)
     assert f"The page is off: it cannot listen on {listen}" in run.log
-    assert set(processes.programs()) == PROGRAMS - {"web"}
+    assert set(processes.programs()) == PROGRAMS - {"web"} | {"flower"}
 
     def flower(path, method="GET", auth=("admin", FLOWER_PASSWORD)):
         url = f"http://{shop.config['flower']['listen']}{path}"
@@ -203,8 +206,9 @@ def test_what_a_dead_program_leaves_behind_is_killed_and_a_bystander_is_not(shop
     assert (is_alive(orphan), is_alive(bystander)) == (False, True)
 
 
-def test_flower_is_not_opened_to_others_without_a_password(shop):
-    shop.configure(flower={"listen": "0.0.0.0:0"})
+@pytest.mark.parametrize("table", [{"listen": "0.0.0.0:0"}, {"password": "пароль-подлиннее"}])
+def test_flower_does_not_start_with_a_password_that_is_missing_or_of_no_use(shop, table):
+    shop.configure(flower=table)
     flower = shop.start("flower", "app.local.flower")
 
     assert flower.popen.wait(60) == 1
