@@ -20,6 +20,7 @@ _TUNING = {
     "max_connections": "200",
     "shared_buffers": "64MB",
     "work_mem": "16MB",
+    "default_statistics_target": "10",  # The default samples ten times as many rows, in memory.
     "max_wal_size": "2GB",
     "random_page_cost": "1.1",
     "jit": "off",

@@ -62,7 +62,8 @@ class Envelope:
 
 def check_single(reply: Reply, snapshot: Snapshot) -> None:
     """Refuse a first page that was taken for the whole list: the rest would go to zero."""
-    body = snapshot.path.read_bytes() if snapshot.size <= MAX_BYTES else b""
+    is_bare_list = snapshot.last_byte == b"]"
+    body = b"" if is_bare_list or snapshot.size > MAX_BYTES else snapshot.path.read_bytes()
     if sign := Envelope(reply, body).sign_of_more():
         raise Unreadable(f"The reply is only the first page ({sign}). Set the source's paging.")
 

@@ -64,7 +64,7 @@ def _outline(rows: Blocks) -> _Outline:
     count, names, figures = 0, hashlib.sha256(), []
     for warehouse, block in rows.blocks:
         count += len(block)
-        names.update("\n".join([warehouse, *block, "\0"]).encode())
+        names.update("\0".join([warehouse, "\n".join(block), ""]).encode())
         figures.append(msgpack.encode(list(block.values())))
     return _Outline(count, names.digest(), figures)
 
