@@ -11,11 +11,14 @@ from statistics import median
 from typing import Any
 
 import requests
+from celery import chord
 
+from app.celery import celery
+from app.health import queues
 from app.sandbox import Sandbox
 from benchmarks.measures import PeakMemory, say
 from benchmarks.n8n import N8n, n8n
-from benchmarks.rig import changes, goods, rig
+from benchmarks.rig import Rig, changes, goods, rig, until
 
 Times = defaultdict[str, list[float]]
 Cycle = Callable[[int], float]
@@ -78,7 +81,20 @@ def _stocksync(stock: Mapping[str, int], options: Namespace) -> tuple[Times, Pea
                     rounds.append(_round(cycle, shop.wms, ozon, stock, options))
             else:
                 rounds.append(_round(cycle, shop.wms, ozon, stock, options))
+            if number == options.rounds > 0:
+                _time_celery_alone(shop, len(stock) // 100)
     return _merged(rounds[1:] or rounds), memory
+
+
+def _time_celery_alone(shop: Rig, subtasks: int) -> None:
+    """A first push's chords, for a channel that does not exist, so that each ends at once."""
+    idle = celery.signature("tasks.push", ["nowhere"], immutable=True)
+    celery.backend.result_consumer.consume_from = lambda _: None  # Nor does a worker listen.
+    started_at = time.time()
+    for _ in range(subtasks // 50):
+        chord([idle.clone() for _ in range(50)], idle.clone(), app=celery).apply_async()
+    until(lambda: not any(q.length for q in queues.measure(shop.settings).values()), every=0.02)
+    say(f"{subtasks:,} subtasks with nothing to do", f"{time.time() - started_at:.3f} s")
 
 
 def _n8n(stock: Mapping[str, int], options: Namespace) -> tuple[Times, PeakMemory]:

@@ -16,6 +16,7 @@ from app.ledger import access, claims
 from benchmarks.measures import MIB, PeakMemory, cpu_seconds, say
 from benchmarks.rig import MARKETPLACES, Rig, changes, goods, in_sync, rig, until
 
+_CHANGES = "SELECT sum(changed) FROM runs"
 _SYNC_SECONDS = """
     SELECT extract(epoch FROM finished_at - started_at) FROM runs
     WHERE kind = 'sync' AND status = 'done' AND changed = :changed ORDER BY id DESC
@@ -47,9 +48,9 @@ def usual_shop(options: Namespace) -> None:
                 stock |= changes(stock, 0.01, chance)
                 export()
                 chance.choice(accounts).order(chance.choice(list(stock)))
-                before = shop.value("SELECT changed_at FROM sources")
+                before = shop.value(_CHANGES)
                 shop.hook()
-                until(lambda t=before: shop.value("SELECT changed_at FROM sources") != t, every=0.1)
+                until(lambda t=before: shop.value(_CHANGES) != t, every=0.1)
         say(
             "20,000 SKUs from xlsx, three accounts, orders on, with PostgreSQL and Redis",
             f"{memory.total_mib * MIB / 1e6:.0f} MB PSS",

@@ -503,7 +503,6 @@ def upgrade() -> None:
         ),
         sa.Column("as_of", sa.DateTime(timezone=True), nullable=True),
         sa.Column("first_as_of", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("changed_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("stale", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("rows", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("rows_digest", sa.Text(), nullable=True),

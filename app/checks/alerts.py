@@ -2,17 +2,15 @@
 
 from app.alerts import dead_man
 from app.alerts.destinations import Destination
+from app.alerts.wording import _, speaking
 from app.channels.protocol import Finding
 from app.settings.timers import Timers
 
-_TESTS = {
-    "en": "This is a test from stocksync. Its alerts will come here.",
-    "ru": "Это проверка связи от stocksync. Сюда будут приходить его оповещения.",
-}
-
 
 def try_destination(destination: Destination, language: str) -> Finding:
-    destination.send(_TESTS[language], sound=False)
+    with speaking(language):
+        text = _("This is a test from stocksync. Its alerts will come here.")
+        destination.send(text, sound=False)
     return Finding("ok", f"A test message went to {destination.name}.")
 
 

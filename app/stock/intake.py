@@ -119,16 +119,13 @@ def _store_rows(db: Transaction, source: str, read: Read, rows: int) -> int:
     changed = db.run(_DIFFERENCES.format(join=join), source=source)
     db.run(
         """
-        UPDATE sources
-        SET rows = :rows, skipped_count = :skipped_count, skipped = :skipped,
-            changed_at = CASE WHEN :changed THEN now() ELSE changed_at END
+        UPDATE sources SET rows = :rows, skipped_count = :skipped_count, skipped = :skipped
         WHERE name = :source
         """,
         source=source,
         rows=rows,
         skipped_count=read.skipped_count,
         skipped=json.dumps(read.skipped[:_SKIPPED_KEPT]).replace("\\u0000", "?"),
-        changed=changed > 0,
     )
     if changed:
         db.run(_STILL_GUARDED, source=source)

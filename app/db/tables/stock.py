@@ -25,7 +25,6 @@ sources = Table(
     document("cursor"),
     Column("as_of", MOMENT),
     Column("first_as_of", MOMENT),
-    Column("changed_at", MOMENT),
     flag("stale"),
     counter("rows"),
     Column("rows_digest", Text),  # See `app.stock.narrowing`.
