@@ -3,6 +3,7 @@
 from typing import Any
 
 from celery import bootsteps
+from kombu.common import ignore_errors
 
 from app.celery import celery
 
@@ -27,6 +28,10 @@ class Batching(bootsteps.StartStopStep):
                 parent.timer.call_after(_GATHER_SECONDS, send)
 
         dispatcher.on_send_buffered = send_soon
+
+    def shutdown(self, parent: Any) -> None:
+        if parent.event_dispatcher:
+            ignore_errors(parent, parent.event_dispatcher.flush)
 
 
 celery.steps["consumer"].add(Batching)

@@ -6,7 +6,7 @@ own words, or a rare detail.
 """
 
 import re
-from functools import cache
+from functools import cache, partial
 from string import Formatter
 
 from app.alerts.wording import shortened, spoken
@@ -21,8 +21,14 @@ def retold(error: str, most: int = 400) -> str:
     """As one line of at most that many characters."""
     line = shortened(error, 2 * most)
     for pattern, replacement in _phrases(spoken()):
-        line = pattern.sub(replacement, line)
+        line = pattern.sub(partial(_unless_quoted, replacement), line)
     return shortened(line, most)
+
+
+def _unless_quoted(replacement: str, found: re.Match[str]) -> str:
+    """Between quotes stands a user's own text: a SKU, a header or a sheet."""
+    quotes = len(re.findall('["«»]', found.string[: found.start()]))
+    return found[0] if quotes % 2 else found.expand(replacement)
 
 
 @cache
@@ -41,5 +47,5 @@ def _pattern(phrase: str) -> re.Pattern[str]:
         parts.append(re.escape(words))
         if field:
             parts.append(f"(?P<{field}>{_NUMBER if field.endswith('number') else _TEXT})")
-    # Not straight after a quote or a slash, where a SKU, a header or a file's name begins.
-    return re.compile(rf"""(?<![\w"/]){"".join(parts)}(?!\w)""")
+    # Nor is the start or the end of a file's name retold.
+    return re.compile(rf"(?<![\w/]){''.join(parts)}(?!\.?\w)")

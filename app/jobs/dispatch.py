@@ -17,8 +17,8 @@ from app.ledger.locks import MAY_LOOK
 from app.settings.model import Settings
 from app.stock import configuration
 
-_HORIZON_SECONDS = 4
-_ENOUGH_AHEAD = timedelta(seconds=2)  # Longer than a tick, so that the next one is in time.
+_HORIZON_SECONDS = 3
+_ENOUGH_AHEAD = timedelta(seconds=1.5)  # Longer than a tick, so that the next one is in time.
 _MOST_OUTSTANDING = 50
 _LATE_AFTER = timedelta(seconds=2)
 

@@ -1,8 +1,10 @@
 """`python -m app.local.flower`: Flower, read-only, with the address and password of the config."""
 
 import asyncio
+import logging
 import sys
 import threading
+import time
 from typing import Any
 
 from celery import Celery
@@ -16,16 +18,28 @@ from app.redaction import redact
 from app.settings.loading import current
 from app.settings.service import Flower as FlowerSettings
 
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5
 _TASKS_KEPT = 500  # Its default of 100,000 would grow to more memory than the workers use.
 
 
 def serve_beside(settings: FlowerSettings) -> None:
     """In a thread of this process, which saves the 40 MB of another."""
-    threading.Thread(target=serve, args=(settings,), name="flower", daemon=True).start()
+
+    def keep_up() -> None:
+        asyncio.set_event_loop(asyncio.new_event_loop())
+        while True:
+            try:
+                serve(settings)
+            except Exception as error:  # Its port may be taken for a while.
+                log.error("Flower cannot run: %s", error)
+            time.sleep(_RETRY_SECONDS)
+
+    threading.Thread(target=keep_up, name="flower", daemon=True).start()
 
 
 def serve(settings: FlowerSettings) -> None:
-    asyncio.set_event_loop(asyncio.new_event_loop())
     options.address, options.port = settings.listen
     password = settings.password
     options.basic_auth = [f"admin:{password.get_secret_value()}"] if password else []

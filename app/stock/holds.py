@@ -131,15 +131,20 @@ def end_expired(db: Transaction) -> None:
         _replan(db, sources, db.all("DELETE FROM holds WHERE until <= now() RETURNING name"))
 
 
-def end_found(db: Transaction, source: str, skus_query: str) -> None:
-    """A zero set on the marketplace stands until the source changes. The caller plans."""
+def end_found(db: Transaction, source: str, drawn_on: list[str] | None, skus_query: str) -> None:
+    """A zero set on the marketplace stands until the stock that it draws on changes.
+
+    This is for the warehouses whose `from` is `:drawn_on`. The caller plans them.
+    """
     db.run(
         f"""
         DELETE FROM holds USING warehouses
         WHERE found AND (holds.channel, holds.warehouse) = (warehouses.channel, warehouses.id)
-          AND source = :source AND holds.name IN ({plan.items_named(skus_query)})
+          AND source = :source AND {plan.DRAWING_ON}
+          AND holds.name IN ({plan.items_named(skus_query)})
         """,
         source=source,
+        drawn_on=drawn_on,
     )
 
 

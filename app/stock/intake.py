@@ -76,6 +76,11 @@ _FALLS = """
 _BEARING_ON = """
     FROM changes WHERE coalesce(warehouse = ANY({}), true) OR warehouse = '' OR came_or_went
 """
+_MOVED = """
+    SELECT sku FROM changes
+    WHERE guard IS NULL AND reported <> before
+      AND coalesce(changes.warehouse = ANY(CAST(:drawn_on AS text[])), true)
+"""
 
 
 def lock_source(db: Transaction, source: str) -> Record:
@@ -161,9 +166,6 @@ def _accept(db: Transaction, source: str) -> None:
     if accepted * places > plan.BULK_ROWS:
         lock_out_onlookers(db, source)
     db.run(_FALLS, source=source)
-    holds.end_found(
-        db, source, "SELECT sku FROM changes WHERE guard IS NULL AND reported <> before"
-    )
     if came_or_went:
         shelves.review_warehouses(db, source)
         matching.match_again(db, source)
@@ -182,6 +184,7 @@ def _plan_changes(db: Transaction, source: str) -> None:
         """,
         source=source,
     ):
+        holds.end_found(db, source, drawn_on, _MOVED)
         skus = f"SELECT sku {_BEARING_ON.format('CAST(:drawn_on AS text[])')}"
         plan.plan_drawing_on(db, source, drawn_on, skus)
 

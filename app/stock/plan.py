@@ -8,6 +8,7 @@ from app.ledger.locks import lock_for_planning, lock_out_onlookers
 MANY_ROWS = 5000
 """A change of this many rows is worth fresh statistics."""
 BULK_ROWS = 200_000
+DRAWING_ON = "from_warehouses IS NOT DISTINCT FROM CAST(:drawn_on AS text[])"
 
 
 def items_named(names: str) -> str:
@@ -140,8 +141,8 @@ def plan_query(db: Transaction, source: str, query: str, **parameters: object) -
 
 def plan_drawing_on(db: Transaction, source: str, drawn_on: list[str] | None, query: str) -> int:
     """The same, in the warehouses whose `from` is `:drawn_on`."""
-    here = "place.from_warehouses IS NOT DISTINCT FROM CAST(:drawn_on AS text[])"
-    return _plan(db, source, f"{here} AND offers.item IN ({items_named(query)})", drawn_on=drawn_on)
+    scope = f"place.{DRAWING_ON} AND offers.item IN ({items_named(query)})"
+    return _plan(db, source, scope, drawn_on=drawn_on)
 
 
 def _plan(db: Transaction, source: str, scope: str, **parameters: object) -> int:

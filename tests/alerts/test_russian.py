@@ -149,3 +149,9 @@ def test_an_error_is_shortened_after_it_is_retold():
     assert in_russian("x: the connection was closed without a reply", most=30) == (
         "x: соединение закрыто без отв…"
     )
+
+
+@pytest.mark.parametrize("name", ['"Seat row 2"', '"Front row 1 (new)"', "/data/my row 5.csv"])
+def test_a_name_that_holds_a_phrase_stays_as_it_is(name):
+    with speaking("ru"):
+        assert retold(f"row 3, {name}") == f"строка 3, {name}"

@@ -213,3 +213,13 @@ def test_flower_does_not_start_with_a_password_that_is_missing_or_of_no_use(shop
 
     assert flower.popen.wait(60) == 1
     assert "password" in flower.log
+
+
+def test_flower_beside_the_page_waits_for_its_port(shop, ozon):
+    with socket.create_server(tuple(shop.settings.flower.listen)):
+        web = shop.start("web", "app", "web", "--flower")
+        wait_until(lambda: "Flower cannot run" in web.log, what="its complaint")
+        wait_until(lambda: listens(shop.settings.web.listen), what="the page")
+
+    wait_until(lambda: listens(shop.settings.flower.listen), what="Flower")
+    assert requests.get(f"http://{shop.config['flower']['listen']}/").ok

@@ -212,3 +212,20 @@ def test_a_mended_key_is_noticed_though_every_listing_was_written_too_lately_to_
     shop.read_back()
 
     assert shop.rows("SELECT lane FROM gates WHERE cause IS NOT NULL") == []
+
+
+def test_a_zero_that_someone_set_outlasts_a_change_in_a_warehouse_that_is_not_drawn_on(
+    shop, sandbox, wms
+):
+    account = sandbox.ozon(requests_per_minute=None, item_cooldown=0)
+    ozon = shop.connect("ozon", account, rules={"from": ["Main"]})
+    shop.stock_up({("MUG", "Main"): 5, ("MUG", "Shop"): 2}, ozon)
+    shop.cycle()
+    shop.read_back()
+    ozon.set_stock("MUG", 0)
+    read_back_twice(shop)
+
+    for warehouse, holds, shown in [("Shop", 1, 0), ("Main", 0, 4)]:
+        wms.update({("MUG", warehouse): 4})
+        shop.cycle()
+        assert (shop.value("SELECT count(*) FROM holds"), ozon.stock("MUG")) == (holds, shown)
