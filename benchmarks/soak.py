@@ -179,6 +179,8 @@ def _unswept(shop: Stage) -> list[str]:
     """Makes all history 100 days older, and returns the tables that the service leaves it in."""
     for table, column in _AGED_BY.items():
         shop.rows(f"UPDATE {table} SET {column} = {column} - interval '100 days' RETURNING 1")
+    # An alert that could not be delivered is kept until somebody retries or drops it.
+    shop.rows("UPDATE outbox SET at = now() WHERE status = 'dead' RETURNING 1")
     old = "SELECT count(*) FROM {} WHERE {} < now() - interval '99 days'"
     for _ in range(150):
         if not (left := [t for t, c in _AGED_BY.items() if shop.value(old.format(t, c))]):
