@@ -17,6 +17,7 @@ _SESSION = {
     "timezone": "UTC",
     "jit": "off",
     "work_mem": "16MB",
+    "temp_buffers": "1MB",  # In time each connection fills all that it may.
     "random_page_cost": "1.1",
     "plan_cache_mode": "force_generic_plan",
     # Neither a frozen client nor one that has given up may keep its locks.
