@@ -1,4 +1,4 @@
-"""Sends Flower its events in batches. One by one, they cost a busy worker a tenth of its time."""
+"""Sends Flower its events in batches. One by one, they would be three messages for each task."""
 
 from typing import Any
 

@@ -32,7 +32,7 @@ class Release(NamedTuple):
 
 
 def is_needed(settings: Settings) -> bool:
-    """Whether a tick could find anything to do. Asking costs a tenth of what a task does."""
+    """Whether a tick could find anything to do. Asking costs much less than a task."""
     with transaction(5, prepare=True) as db:
         return bool(
             not configuration.is_applied(db, settings)
