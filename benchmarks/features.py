@@ -21,8 +21,7 @@ Steps = Iterator[tuple[str, Callable[[], object]]]
 def each(options: Namespace) -> None:
     """The real jobs, run one at a time in this process, with the limits lifted."""
     groups = {kind: partial(_channel, kind=kind) for kind in MARKETPLACES}
-    groups |= {"sources": partial(_sources), "rules": partial(_rules)}
-    for title, steps in groups.items():
+    for title, steps in {**groups, "sources": _sources, "rules": _rules}.items():
         for count in (1000, options.skus):
             with rig() as shop, servers.running():
                 stock, chance = goods(count, options.seed), random.Random(options.seed)

@@ -9,7 +9,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from celery import bootsteps, signals
+from celery import signals
 from kombu import Queue
 
 from app import logs, trigger
@@ -20,6 +20,7 @@ from app.jobs import layout
 from app.net.background import in_background
 from app.settings.loading import current
 from tasks.base import Task
+from tasks.steps import Repeating
 
 log = logging.getLogger(__name__)
 
@@ -84,24 +85,16 @@ def canary(task: Task) -> None:
         heartbeats.worked(db, "worker", str(task.request.hostname), pid=os.getppid())
 
 
-class Upkeep(bootsteps.StartStopStep):
+class Upkeep(Repeating):
     """Runs in the parent, so that a dead beat does not look like a dead worker."""
-
-    requires = ("celery.worker.consumer.tasks:Tasks",)
 
     def __init__(self, parent: Any, **options: Any) -> None:
         super().__init__(parent, **options)
         self._settings = current()
-        self._timer: Any = None
 
     def start(self, parent: Any) -> None:
-        every = current().timers.probe.total_seconds()
-        self._timer = parent.timer.call_repeatedly(every, self._keep_up, (parent,))
+        self.repeat(parent, current().timers.probe.total_seconds(), self._keep_up)
         self._keep_up(parent)
-
-    def stop(self, parent: Any) -> None:
-        if self._timer is not None:
-            self._timer.cancel()
 
     def _keep_up(self, consumer: Any) -> None:
         if (settings := current()) is not self._settings:

@@ -8,7 +8,6 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from celery import bootsteps
 from celery.worker import state
 from redis import RedisError
 
@@ -16,28 +15,22 @@ from app.celery import celery
 from app.jobs import layout
 from app.net.lock import redis
 from app.settings.loading import current
+from tasks.steps import Repeating
 
 _LOOK_EVERY_SECONDS = 0.25
 _SLOW_SECONDS = 0.5
 _MOST_SPARES = 6
 
 
-class Spares(bootsteps.StartStopStep):
-    requires = ("celery.worker.consumer.tasks:Tasks",)
-
+class Spares(Repeating):
     def __init__(self, parent: Any, **options: Any) -> None:
         super().__init__(parent, **options)
         self._most = 0 if current().workers.concurrency else _MOST_SPARES
         self._spares = 0
         self._needed_at = 0.0
-        self._timer: Any = None
 
     def start(self, parent: Any) -> None:
-        self._timer = parent.timer.call_repeatedly(_LOOK_EVERY_SECONDS, self._look, (parent,))
-
-    def stop(self, parent: Any) -> None:
-        if self._timer is not None:
-            self._timer.cancel()
+        self.repeat(parent, _LOOK_EVERY_SECONDS, self._look)
 
     def _look(self, consumer: Any) -> None:
         slow = sum(time.time() - each.time_start > _SLOW_SECONDS for each in state.active_requests)

@@ -47,7 +47,7 @@ def connect(url: str) -> Connection:
         f"postgresql://{url.partition('://')[2]}",
         connection_factory=Connection,
         connect_timeout=5,
-        # A link that dies without a word must not hold a bulk transaction for its ten minutes.
+        # A link that dies without a word must not hold a bulk transaction until its deadline.
         keepalives_idle=10,
         keepalives_interval=5,
         keepalives_count=3,
