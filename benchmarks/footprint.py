@@ -127,7 +127,8 @@ def _one_size(shop: Rig, count: int, chance: random.Random, stock: dict[str, int
     def claim() -> None:
         with transaction(commit=False, prepare=True) as db:
             db.run("UPDATE channels SET paused_at = NULL")
-            assert claims.claim(db, access.current(db, "ozon"), account.channel, account.timers)
+            allowed = access.current(db, "ozon")
+            assert claims.claim(db, allowed, account.channel.limits, account.timers)
 
     actions = {
         "claim": claim,

@@ -64,9 +64,6 @@ class Ozon:
             return f"Ozon takes an offer_id of up to {_LONGEST_OFFER} characters; shorten it there"
         return None
 
-    def fit(self, figures: Sequence[Figure]) -> Sequence[Figure]:
-        return figures
-
     def write(self, figures: Sequence[Figure], warehouses: Warehouses) -> Written:
         stocks = [
             {"offer_id": offer, "warehouse_id": warehouse, "stock": quantity}

@@ -32,6 +32,10 @@ class Limits:
     confirms_items: bool
     """Whether a reply to a write vouches for each item. If not, read-back checks them."""
     writes_in_flight: int = 3
+    one_warehouse: bool = False
+    """Whether all the figures of a write must be of the same warehouse."""
+    offer_bytes: int | None = None
+    """The most that the offers of a write may take together, as JSON."""
 
 
 @dataclass(frozen=True)
@@ -118,9 +122,6 @@ class Channel(Protocol):
 
     def objection(self, figure: Figure) -> str | None:
         """Why the marketplace is sure to refuse this figure, if it is."""
-
-    def fit(self, figures: Sequence[Figure]) -> Sequence[Figure]:
-        """Those of up to `batch_size` figures that one request can carry, the first among them."""
 
     def write(self, figures: Sequence[Figure], warehouses: Warehouses) -> Written: ...
 

@@ -100,15 +100,13 @@ class Wildberries:
             confirms_items=False,
             # Refusals cost ten each, and only as many as this fit in the burst.
             writes_in_flight=2 if shared >= 300 else 1,
+            one_warehouse=True,
         )
 
     def objection(self, figure: Figure) -> str | None:
         if not (figure.offer.isascii() and figure.offer.isdecimal()):
             return "Wildberries takes only the chrtId of a size, and this offer is not a number"
         return None
-
-    def fit(self, figures: Sequence[Figure]) -> Sequence[Figure]:
-        return [figure for figure in figures if figure.warehouse == figures[0].warehouse]
 
     def write(self, figures: Sequence[Figure], warehouses: Warehouses) -> Written:
         stocks = [{"chrtId": int(figure.offer), "amount": figure.quantity} for figure in figures]

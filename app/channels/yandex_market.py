@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import accumulate
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from app.channels.examination import attempt, try_reads
@@ -40,7 +38,9 @@ from app.channels.yandex_market_warehouses import Route, read_warehouses
 from app.settings.channels import YandexMarketSettings
 from app.settings.timers import Timers
 
+_BATCH = 2000
 _MOST_BYTES = 500_000
+_BYTES_AROUND_AN_OFFER = 70
 _OFFER = re.compile(r"(?=.*\S)[^\x00-\x08\x0A-\x1f\x7f]{1,255}")
 _NOT_FOUND = "Offers not found for SKUs"
 
@@ -105,23 +105,19 @@ class YandexMarket:
                 "orders": reads or 10_000 / 60,
                 "catalogue": reads or 100,
             },
-            batch_size=2000,
+            batch_size=_BATCH,
             read_back_size=500,
             max_quantity=2_000_000_000,
             confirms_items=False,
             writes_in_flight=1,  # Four calls at a time are allowed, and each read lane has one.
+            one_warehouse=True,  # A request could name several, but a 404 does not say which.
+            offer_bytes=_MOST_BYTES - _BATCH * _BYTES_AROUND_AN_OFFER,
         )
 
     def objection(self, figure: Figure) -> str | None:
         if not _OFFER.fullmatch(figure.offer):
             return "Yandex Market takes a SKU of 1 to 255 characters, none a control character"
         return None
-
-    def fit(self, figures: Sequence[Figure]) -> Sequence[Figure]:
-        # One warehouse, even where a request could name several: a 404 does not say which.
-        ours = [figure for figure in figures if figure.warehouse == figures[0].warehouse]
-        sizes = accumulate(len(msgspec.json.encode(_sku_item(figure))) + 1 for figure in ours)
-        return [figure for figure, size in zip(ours, sizes, strict=True) if size <= _MOST_BYTES]
 
     def write(self, figures: Sequence[Figure], warehouses: Warehouses) -> Written:
         id = figures[0].warehouse
@@ -211,7 +207,7 @@ def _stocks_path(route: Route) -> str:
 
 
 def _sku_item(figure: Figure) -> dict[str, Any]:
-    """The longer of the two forms that a figure takes in a request."""
+    """The longer of the two forms that a figure takes: see `_BYTES_AROUND_AN_OFFER`."""
     return {"sku": figure.offer, "partnerWarehouseId": figure.warehouse, "count": figure.quantity}
 
 

@@ -61,7 +61,7 @@ def claim(account: Account, run: int | None = None) -> Batch | None:
                 if wait or state.blocked:
                     return None
                 allowed = access.current(db, account.name)
-                claimed = claims.claim(db, allowed, account.channel, timers)
+                claimed = claims.claim(db, allowed, account.channel.limits, timers)
                 if not claimed:
                     return None
                 return Batch(gate.take(db, state), claimed, allowed.warehouses, send_by)

@@ -1,11 +1,10 @@
 """Takes the most urgent listings out of the ledger, one request's worth at a time."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from app.channels.protocol import Channel, Figure
-from app.db.engine import Record, Transaction
+from app.channels.protocol import Figure, Limits
+from app.db.engine import Transaction
 from app.ledger.access import SENDABLE, Access
 from app.settings.timers import Timers
 
@@ -17,6 +16,49 @@ _DUE = f"""
       AND urgency IS NOT NULL AND next_attempt_at <= now() AND {SENDABLE}
 """
 _EACH_WAREHOUSE = "FROM unnest(CAST(:warehouses AS bigint[])) AS wanted (id)"
+_BY_URGENCY = "urgency, desired"
+
+
+def _first(count: str, order: str, *, where: str = "true") -> str:
+    """A query that locks that many of the listings that are due."""
+    return f"""
+        SELECT due.* {_EACH_WAREHOUSE}, LATERAL (
+            SELECT ctid AS place, warehouse, offer, desired, suspect, urgency, differs_since
+            {_DUE} AND {where} ORDER BY {order} LIMIT {count} FOR UPDATE SKIP LOCKED
+        ) AS due
+        ORDER BY {order} LIMIT {count}
+    """
+
+
+_MOST_URGENT_WAREHOUSE = f"SELECT warehouse FROM ({_first('1', _BY_URGENCY)}) AS _"
+_REST = ":size - (SELECT count(*) FROM oldest)"
+_NOT_OLDEST = "ctid <> ALL(ARRAY(SELECT place FROM oldest))"
+
+# A few places go to the longest waiting, so that none starves. Suspects travel only with their
+# own half of a refused request, so they hold up nobody.
+_CLAIM = f"""
+    WITH oldest AS ({_first(":for_oldest", "differs_since")}),
+         urgent AS ({_first(_REST, _BY_URGENCY, where=_NOT_OLDEST)})
+    UPDATE listings
+    SET confirmed = NULL, version = version + 1, leased_version = version + 1,
+        lowest = least(lowest, desired), highest = greatest(highest, desired),
+        next_attempt_at = now() + :lease, written_at = now(), leased = true,
+        -- Still leased: its last request was never answered for, and may yet land.
+        resend_at = CASE WHEN leased THEN now() + :resend ELSE resend_at END,
+        adopting = false, seen = NULL, short_since = NULL,
+        seen_on_sale = seen_on_sale AND desired > 0
+    WHERE ctid = ANY(ARRAY(
+        SELECT place FROM (
+            SELECT place, suspect, first_value(suspect) OVER ahead AS first_suspect,
+                   sum(octet_length(CAST(to_json(offer) AS text))) OVER ahead AS bytes
+            FROM (TABLE urgent UNION ALL TABLE oldest) AS _
+            WINDOW ahead AS (ORDER BY {_BY_URGENCY} ROWS UNBOUNDED PRECEDING)
+        ) AS _
+        WHERE suspect IS NOT DISTINCT FROM first_suspect AND coalesce(bytes <= :offer_bytes, true)
+    ))
+    RETURNING warehouse, offer, desired, version, setbacks,
+              CASE WHEN urgency = 0 THEN now() - differs_since END
+"""
 
 
 class Claim(NamedTuple):
@@ -31,7 +73,7 @@ def count_due(db: Transaction, access: Access, *, up_to: int) -> int:
     count: int = db.value(
         f"""
         SELECT count(*) {_EACH_WAREHOUSE},
-        LATERAL (SELECT {_DUE} ORDER BY urgency, desired LIMIT :up_to) AS due
+        LATERAL (SELECT {_DUE} ORDER BY {_BY_URGENCY} LIMIT :up_to) AS due
         """,
         **access.parameters,
         up_to=up_to,
@@ -39,62 +81,22 @@ def count_due(db: Transaction, access: Access, *, up_to: int) -> int:
     return count
 
 
-def claim(db: Transaction, access: Access, channel: Channel, timers: Timers) -> list[Claim]:
+def claim(db: Transaction, access: Access, limits: Limits, timers: Timers) -> list[Claim]:
     """Lease a batch and mark it unknown. Commit before sending it."""
-    candidates = _candidates(db, access, channel.limits.batch_size)
-    if not candidates:
-        return []
-    # Suspects travel only with their own half of a refused request, so they hold up nobody.
-    rows = {
-        Figure(row.warehouse, row.offer, row.desired): row.place
-        for row in candidates
-        if row.suspect == candidates[0].suspect
-    }
+    _keep_to_index_order(db)
+    parameters = access.parameters
+    if limits.one_warehouse and len(access.warehouses) > 1:
+        parameters["warehouses"] = db.column(_MOST_URGENT_WAREHOUSE, **parameters)
     leased = db.all(
-        """
-        UPDATE listings
-        SET confirmed = NULL, version = version + 1, leased_version = version + 1,
-            lowest = least(lowest, desired), highest = greatest(highest, desired),
-            next_attempt_at = now() + :lease, written_at = now(), leased = true,
-            -- Still leased: its last request was never answered for, and may yet land.
-            resend_at = CASE WHEN leased THEN now() + :resend ELSE resend_at END,
-            adopting = false, seen = NULL, short_since = NULL,
-            seen_on_sale = seen_on_sale AND desired > 0
-        WHERE ctid = ANY(CAST(CAST(:places AS text[]) AS tid[]))
-        RETURNING warehouse, offer, desired, version, setbacks,
-                  CASE WHEN urgency = 0 THEN now() - differs_since END
-        """,
-        places=[rows[figure] for figure in channel.fit(list(rows))],
+        _CLAIM,
+        **parameters,
+        size=limits.batch_size,
+        for_oldest=int(limits.batch_size * _SHARE_FOR_OLDEST),
+        offer_bytes=limits.offer_bytes,
         lease=timers.lease,
         resend=timers.resend,
     )
     return [Claim(Figure(*row[:3]), *row[3:]) for row in leased]
-
-
-def _candidates(db: Transaction, access: Access, size: int) -> Sequence[Record]:
-    """Locked, the most urgent first. A few places go to the longest waiting, so none starves."""
-    _keep_to_index_order(db)
-    urgent = _first(db, access, "urgency, desired", size)
-    if len(urgent) < size:
-        return urgent
-    oldest = _first(db, access, "differs_since", int(size * _SHARE_FOR_OLDEST))
-    ahead = size - len(oldest)
-    by_place = {row.place: row for row in (*urgent[:ahead], *oldest, *urgent[ahead:])}
-    return list(by_place.values())[:size]
-
-
-def _first(db: Transaction, access: Access, order: str, count: int) -> Sequence[Record]:
-    return db.all(
-        f"""
-        SELECT place, warehouse, offer, desired, suspect {_EACH_WAREHOUSE}, LATERAL (
-            SELECT ctid AS place, warehouse, offer, desired, suspect, urgency, differs_since
-            {_DUE} ORDER BY {order} LIMIT :count FOR UPDATE SKIP LOCKED
-        ) AS due
-        ORDER BY {order} LIMIT :count
-        """,
-        **access.parameters,
-        count=count,
-    )
 
 
 def _keep_to_index_order(db: Transaction) -> None:

@@ -37,7 +37,6 @@ def test_a_full_batch_of_the_largest_figure_takes_one_request(market):
     stock = dict.fromkeys(skus(limits.batch_size), limits.max_quantity)
     market.account.list_offers(stock)
 
-    assert market.channel.fit(market.figures(stock)) == market.figures(stock)
     assert set(market.write(stock).outcomes) == {Accepted()}
     assert market.account.write_requests == 1
     assert market.account.stocks() == stock
@@ -51,18 +50,6 @@ def test_a_full_read_back_is_whole_though_every_warehouse_has_rows(market):
             market.account.set_stock(sku, 3 if warehouse == SECOND else 9, warehouse)
 
     assert market.read_back(*stock, warehouse=SECOND) == stock
-
-
-def test_what_fits_in_a_request_lands_in_its_own_warehouse(market):
-    waiting = [*market.figures({"MUG": 1}, SECOND), *market.figures({"MUG": 2, "TEE": 3})]
-    while waiting:
-        batch = market.channel.fit(waiting)
-        assert batch[0] == waiting[0]
-        market.channel.write(batch, market.warehouses)
-        waiting = [figure for figure in waiting if figure not in batch]
-
-    assert market.account.stocks(SECOND) == {"MUG": 1}
-    assert market.account.stocks(MAIN) == {"MUG": 2, "TEE": 3}
 
 
 def test_one_bad_item_is_blamed_and_nothing_unstored_is_called_accepted(market):

@@ -71,16 +71,6 @@ def test_a_sku_with_a_comma_gets_no_other_sku_blamed(grouped):
     assert {type(outcome) for outcome in outcomes} == {Suspected}
 
 
-def test_long_skus_are_split_by_bytes(market):
-    stock = {f"{'Я' * 250}{number}": 1 for number in range(2000)}
-    market.account.list_offers(stock)
-
-    batch = market.channel.fit(market.figures(stock))
-
-    assert 800 < len(batch) < 2000
-    assert set(market.channel.write(batch, market.warehouses).outcomes) == {Accepted()}
-
-
 def test_a_warehouse_with_no_route_is_refused_without_a_request(market):
     (outcome,) = market.write({"MUG": 1}, FOREIGN).outcomes
 

@@ -1,0 +1,63 @@
+"""What one request carries, on each marketplace."""
+
+import pytest
+
+from app.channels import open_channel
+from tests.support.shop import skus
+
+
+def plan(shop, account, stock):
+    shop.connect("market", account)
+    shop.stock_up(stock, account)
+    shop.read_catalogues()
+    shop.poll()
+    shop.sync()
+    shop.read_back()
+
+
+@pytest.mark.parametrize("kind", ["ozon", "wildberries", "yandex_market"])
+def test_every_request_is_full_though_several_warehouses_wait(shop, sandbox, kind):
+    account = getattr(sandbox, kind)(warehouses=(1, 2, 3), requests_per_minute=None)
+    shop.connect("market", account)
+    size = open_channel(shop.settings.channels["market"], shop.settings.timers).limits.batch_size
+    stock = {sku: 1 + number % 50 for number, sku in enumerate(skus(size))}
+    plan(shop, account, stock)
+
+    shop.drain()
+
+    assert [len(write.items) for write in account.log] == [size] * 3
+    assert [account.stocks(warehouse) for warehouse in (1, 2, 3)] == [stock] * 3
+
+
+@pytest.mark.parametrize("kind", ["wildberries", "yandex_market"])
+def test_the_warehouse_with_a_sell_out_goes_first(shop, sandbox, kind):
+    account = getattr(sandbox, kind)(warehouses=(1, 2, 3), requests_per_minute=None)
+    shop.connect("market", account)
+    for warehouse in shop.config["channels"]["market"]["warehouses"]:
+        warehouse["from"] = [f"Shelf {warehouse['id']}"]
+    shop.save()
+    shop.stock_up({("MUG", f"Shelf {number}"): 5 for number in (1, 2, 3)}, account)
+    shop.cycle()
+    shop.wms.update({("MUG", "Shelf 1"): 4, ("MUG", "Shelf 2"): 0, ("MUG", "Shelf 3"): 9})
+
+    shop.cycle()
+
+    assert [write.items for write in account.log[3:]] == [
+        [("MUG", 2, 0)],
+        [("MUG", 1, 4)],
+        [("MUG", 3, 9)],
+    ]
+
+
+def test_long_skus_are_split_by_bytes_and_a_sell_out_is_in_the_first_part(shop, sandbox):
+    account = sandbox.yandex_market(requests_per_minute=None)
+    stock = {f"{'Я' * 250}{number}": 1 for number in range(2000)}
+    plan(shop, account, stock)
+    shop.wms.set(sold := max(stock), 0)
+    shop.sync()
+
+    shop.drain()
+
+    assert [write.status for write in account.log] == [200] * 3
+    assert sold in [item.sku for item in account.log[0].items]
+    assert account.stocks() == stock | {sold: 0}
