@@ -51,18 +51,21 @@ _STILL_GUARDED = """
 """
 
 _ACCEPT = """
-    INSERT INTO stock (source, sku, warehouse, quantity, reported, missing, guard)
-    SELECT :source, sku, warehouse,
-           CASE WHEN guard IS NULL THEN coalesce(reported, before) ELSE before END,
-           reported, missing, guard
-    FROM changes ORDER BY sku, warehouse  -- Its index is then walked once, and not at random.
-    ON CONFLICT (source, sku, warehouse) DO UPDATE
-    SET quantity = excluded.quantity, reported = excluded.reported, missing = excluded.missing,
-        guard = excluded.guard,
-        emptied_at = CASE WHEN excluded.quantity > 0 THEN NULL
-                          WHEN stock.quantity > 0 THEN now() ELSE stock.emptied_at END
-    WHERE (stock.quantity, stock.reported, stock.missing, stock.guard) IS DISTINCT FROM
-          (excluded.quantity, excluded.reported, excluded.missing, excluded.guard)
+    MERGE INTO stock USING (
+        SELECT sku, warehouse, reported, missing, guard,
+               CASE WHEN guard IS NULL THEN coalesce(reported, before) ELSE before END AS quantity
+        FROM changes ORDER BY sku, warehouse  -- Its index is then walked once, and not at random.
+    ) AS new ON (stock.source, stock.sku, stock.warehouse) = (:source, new.sku, new.warehouse)
+    WHEN NOT MATCHED THEN
+        INSERT (source, sku, warehouse, quantity, reported, missing, guard)
+        VALUES (:source, new.sku, new.warehouse, new.quantity, new.reported, new.missing, new.guard)
+    WHEN MATCHED AND (stock.quantity, stock.reported, stock.missing, stock.guard)
+        IS DISTINCT FROM (new.quantity, new.reported, new.missing, new.guard)
+    THEN UPDATE
+        SET quantity = new.quantity, reported = new.reported, missing = new.missing,
+            guard = new.guard,
+            emptied_at = CASE WHEN new.quantity > 0 THEN NULL
+                              WHEN stock.quantity > 0 THEN now() ELSE stock.emptied_at END
 """
 
 _FALLS = """

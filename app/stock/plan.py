@@ -48,7 +48,8 @@ PARTS = f"""
            ) AS yields
     FROM (
         SELECT coalesce(sku, offers.item) AS sku, coalesce(units, 1) AS units
-        FROM (SELECT) AS itself LEFT JOIN recipes ON recipes.item = offers.item
+        FROM (SELECT) AS itself
+        LEFT JOIN recipes ON recipes.item = offers.item AND EXISTS (SELECT FROM recipes)
     ) AS part, LATERAL (
         SELECT count(*) > 0 AS known,
                CASE WHEN {_ON_THE_SHELF} > {2**62} THEN {2**62}
@@ -147,6 +148,8 @@ def plan_drawing_on(db: Transaction, source: str, drawn_on: list[str] | None, qu
 
 def _plan(db: Transaction, source: str, scope: str, **parameters: object) -> int:
     lock_for_planning(db, [source])
+    # Hashing scatters the rows. In the order of their indexes, each page is read and written once.
+    db.queue("SET LOCAL enable_hashjoin = off; SET LOCAL enable_hashagg = off")
     changed = db.run(
         f"""
         UPDATE listings
@@ -164,6 +167,7 @@ def _plan(db: Transaction, source: str, scope: str, **parameters: object) -> int
         source=source,
         **parameters,
     )
+    db.queue("SET LOCAL enable_hashjoin TO DEFAULT; SET LOCAL enable_hashagg TO DEFAULT")
     if changed >= MANY_ROWS:
         db.refresh_statistics("listings")
     return changed
