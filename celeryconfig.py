@@ -66,7 +66,7 @@ redis_backend_health_check_interval = 5
 # With retries, a push that has done its work waits on a silent Redis until its time limit.
 result_backend_transport_options = {"retry_policy": {"max_retries": 0}}
 
-# Results serve chords alone: the record of a run is in PostgreSQL.
+# The record of a run is in PostgreSQL. Redis gathers a chord's results apart from the tasks' own.
 task_ignore_result = True
 result_expires = 300
 override_backends = dict.fromkeys(("redis", "rediss"), "tasks.results:Backend")

@@ -17,7 +17,7 @@ from app.stock import configuration
 from tasks.base import Task
 
 
-@celery.task(name="tasks.push", base=Task, ignore_result=False)
+@celery.task(name="tasks.push", base=Task)
 def push(channel: str, run: int | None = None) -> int:
     """Send the channel's most urgent listings, whichever they are by now."""
     settings = current()

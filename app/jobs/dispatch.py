@@ -21,6 +21,7 @@ _HORIZON_SECONDS = 3
 _ENOUGH_AHEAD = timedelta(seconds=1.5)  # Longer than a tick, so that the next one is in time.
 _MOST_OUTSTANDING = 50
 _LATE_AFTER = timedelta(seconds=2)
+_AT_ONCE_SECONDS = 0.05  # A shorter wait costs less in a slot than on Celery's timer.
 
 
 class Release(NamedTuple):
@@ -96,4 +97,4 @@ def _top_up(account: Account) -> Release | None:
             subtasks=len(countdowns),
             expected_within=timedelta(seconds=countdowns[-1]) + _LATE_AFTER,
         )
-    return Release(run, account.name, countdowns)
+    return Release(run, account.name, [at if at > _AT_ONCE_SECONDS else 0 for at in countdowns])

@@ -65,6 +65,7 @@ def claim(account: Account, run: int | None = None) -> Batch | None:
                 if not claimed:
                     return None
                 return Batch(gate.take(db, state), claimed, allowed.warehouses, send_by)
+            db.queue("SET LOCAL synchronous_commit = off")  # It took a lock, and wrote nothing.
         time.sleep(wait)
 
 
