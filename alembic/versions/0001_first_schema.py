@@ -332,7 +332,7 @@ def upgrade() -> None:
     op.create_index(
         "listings_by_urgency",
         "listings",
-        ["channel", "warehouse", "urgency", "desired"],
+        ["channel", "warehouse", "urgency", sa.text("(CASE WHEN urgency = 1 THEN desired END)")],
         unique=False,
         postgresql_where=sa.text("urgency IS NOT NULL"),
     )

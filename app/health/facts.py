@@ -7,6 +7,7 @@ from functools import cached_property
 
 from app.db.engine import Record, Transaction
 from app.db.setbacks import SET_BACK
+from app.db.urgency import BY_URGENCY
 from app.db.warehouses import REACHABLE
 from app.health.queues import Queue
 from app.health.roster import Roster
@@ -31,7 +32,8 @@ _WAREHOUSES = f"""
         FROM (SELECT {HERE} AND urgency IS NOT NULL ORDER BY urgency LIMIT :most) AS _
     ) AS waiting, LATERAL (
         SELECT count(*) AS sold_out, min(differs_since) AS sold_out_since
-        FROM (SELECT differs_since {HERE} AND urgency = 0 ORDER BY desired LIMIT :most) AS _
+        FROM (SELECT differs_since {HERE} AND urgency = 0
+              ORDER BY {BY_URGENCY} LIMIT :most) AS _
     ) AS sold_out, LATERAL (
         SELECT count(*) AS refused, {_SOLD_OUT} AS refused_sold_out, max(refused_at) AS refused_at
         FROM (SELECT desired, highest, refused_at {HERE} AND refusal IS NOT NULL LIMIT :most) AS _

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from app.channels.protocol import Figure, Limits
 from app.db.engine import Transaction
+from app.db.urgency import BY_URGENCY
 from app.ledger.access import SENDABLE, Access
 from app.settings.timers import Timers
 
@@ -16,7 +17,6 @@ _DUE = f"""
       AND urgency IS NOT NULL AND next_attempt_at <= now() AND {SENDABLE}
 """
 _EACH_WAREHOUSE = "FROM unnest(CAST(:warehouses AS bigint[])) AS wanted (id)"
-_BY_URGENCY = "urgency, desired"
 
 
 def _first(count: str, order: str, *, where: str = "true") -> str:
@@ -30,7 +30,7 @@ def _first(count: str, order: str, *, where: str = "true") -> str:
     """
 
 
-_MOST_URGENT_WAREHOUSE = f"SELECT warehouse FROM ({_first('1', _BY_URGENCY)}) AS _"
+_MOST_URGENT_WAREHOUSE = f"SELECT warehouse FROM ({_first('1', BY_URGENCY)}) AS _"
 _REST = ":size - (SELECT count(*) FROM oldest)"
 _NOT_OLDEST = "ctid <> ALL(ARRAY(SELECT place FROM oldest))"
 
@@ -38,7 +38,7 @@ _NOT_OLDEST = "ctid <> ALL(ARRAY(SELECT place FROM oldest))"
 # own half of a refused request, so they hold up nobody.
 _CLAIM = f"""
     WITH oldest AS ({_first(":for_oldest", "differs_since")}),
-         urgent AS ({_first(_REST, _BY_URGENCY, where=_NOT_OLDEST)})
+         urgent AS ({_first(_REST, BY_URGENCY, where=_NOT_OLDEST)})
     UPDATE listings
     SET confirmed = NULL, version = version + 1, leased_version = version + 1,
         lowest = least(lowest, desired), highest = greatest(highest, desired),
@@ -52,7 +52,7 @@ _CLAIM = f"""
             SELECT place, suspect, first_value(suspect) OVER ahead AS first_suspect,
                    sum(octet_length(CAST(to_json(offer) AS text))) OVER ahead AS bytes
             FROM (TABLE urgent UNION ALL TABLE oldest) AS _
-            WINDOW ahead AS (ORDER BY {_BY_URGENCY} ROWS UNBOUNDED PRECEDING)
+            WINDOW ahead AS (ORDER BY {BY_URGENCY} ROWS UNBOUNDED PRECEDING)
         ) AS _
         WHERE suspect IS NOT DISTINCT FROM first_suspect AND coalesce(bytes <= :offer_bytes, true)
     ))
@@ -73,7 +73,7 @@ def count_due(db: Transaction, access: Access, *, up_to: int) -> int:
     count: int = db.value(
         f"""
         SELECT count(*) {_EACH_WAREHOUSE},
-        LATERAL (SELECT {_DUE} ORDER BY {_BY_URGENCY} LIMIT :up_to) AS due
+        LATERAL (SELECT {_DUE} ORDER BY {BY_URGENCY} LIMIT :up_to) AS due
         """,
         **access.parameters,
         up_to=up_to,

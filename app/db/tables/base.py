@@ -53,5 +53,5 @@ def document(name: str, empty: str = "{}") -> Column[Any]:
     return required(name, JSONB, f"'{empty}'")
 
 
-def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+def partial_index(name: str, *columns: Any, where: str, unique: bool = False) -> Index:
     return Index(name, *columns, postgresql_where=text(where), unique=unique)

@@ -31,6 +31,7 @@ from app.db.tables.base import (
     stamp,
 )
 from app.db.tables.stock import rule_columns
+from app.db.urgency import URGENCY, WITHIN_URGENCY
 
 channels = Table(
     "channels",
@@ -91,18 +92,6 @@ catalogue_pages = Table(
     "catalogue_pages", metadata, serial(), required("channel", NAME), required("offers", NAMES)
 )
 
-# 0 sold out, 1 a decrease, 2 back in stock, 3 another increase, 4 only being loaded or re-sent;
-# null where there is nothing to send.
-URGENCY = """
-CASE WHEN desired IS NULL OR desired = confirmed OR parked_until IS NOT NULL THEN NULL
-     WHEN desired = 0 AND highest > 0 THEN 0
-     WHEN adopting THEN NULL
-     WHEN desired < highest THEN 1
-     WHEN desired > 0 AND lowest = 0 THEN 2
-     WHEN desired > lowest THEN 3
-     ELSE 4
-END"""
-
 UNNAMED = "desired IS NULL AND coalesce(confirmed, 0) > 0"
 
 listings = Table(
@@ -142,7 +131,7 @@ listings = Table(
     *(
         partial_index(f"listings_by_{name}", "channel", "warehouse", *columns, where=where)
         for name, columns, where in [
-            ("urgency", ["urgency", "desired"], "urgency IS NOT NULL"),
+            ("urgency", ["urgency", text(WITHIN_URGENCY)], "urgency IS NOT NULL"),
             ("age", ["differs_since"], "urgency IS NOT NULL"),
             ("check", ["check_at"], "check_at IS NOT NULL"),
             ("refusal", [], "refusal IS NOT NULL"),
