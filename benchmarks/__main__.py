@@ -24,7 +24,7 @@ parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARK
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--skus", type=int, default=100_000, help="for cycles and features")
 parser.add_argument("--rounds", type=int, default=3, help="timed first pushes, for cycles")
-parser.add_argument("--repeats", type=int, default=5, help="other cycles after each first push")
+parser.add_argument("--repeats", type=int, default=5, help="cycles after each first one")
 parser.add_argument("--sample-every", type=float, default=0.1, help="seconds, for memory")
 parser.add_argument("--sizes", type=int, nargs="+", default=[333, 100_000, 333_334, 1_000_000])
 parser.add_argument("--n8n", type=Path, help="the folder where n8n is installed")

@@ -19,7 +19,7 @@ from benchmarks.rig import MARKETPLACES, Rig, changes, goods, in_sync, rig, unti
 _CHANGES = "SELECT sum(changed) FROM runs"
 _SYNC_SECONDS = """
     SELECT extract(epoch FROM finished_at - started_at) FROM runs
-    WHERE kind = 'sync' AND status = 'done' AND changed = :changed ORDER BY id DESC
+    WHERE kind = 'sync' AND status = 'done' AND changed = :changed AND id > :after
 """
 
 
@@ -93,10 +93,11 @@ def scale(options: Namespace) -> None:
     """The channel is paused, so that every listing waits."""
     for count in options.sizes:
         with rig() as shop:
-            _one_size(shop, count, random.Random(options.seed), goods(count, options.seed))
+            _one_size(shop, count, options)
 
 
-def _one_size(shop: Rig, count: int, chance: random.Random, stock: dict[str, int]) -> None:
+def _one_size(shop: Rig, count: int, options: Namespace) -> None:
+    stock, chance = goods(count, options.seed), random.Random(options.seed)
     places = {1: "North", 2: "South", 3: "East"}
     shop.add("ozon", shop.sandbox.ozon(warehouses=places, offers=stock, requests_per_minute=None))
     for warehouse in shop.config["channels"]["ozon"]["warehouses"]:
@@ -107,20 +108,26 @@ def _one_size(shop: Rig, count: int, chance: random.Random, stock: dict[str, int
     controls.pause(shop.settings, "ozon", who="benchmark")
 
     def sync_seconds(changed: int) -> float:
+        this_one = {"changed": changed, "after": shop.value("SELECT max(id) FROM runs")}
         shop.hook()
-        until(lambda: shop.value(_SYNC_SECONDS, changed=changed), every=0.2)
-        return float(shop.value(_SYNC_SECONDS, changed=changed))
+        until(lambda: shop.value(_SYNC_SECONDS, **this_one), every=0.2)
+        return float(shop.value(_SYNC_SECONDS, **this_one))
+
+    def one_per_cent() -> float:
+        shop.wms.update(changed := changes(rows, 0.01, chance))
+        rows.update(changed)
+        return sync_seconds(len(changed))
 
     rows = {(sku, place): n for sku, n in stock.items() for place in places.values()}
     with PeakMemory(shop.programs, every=1) as memory:
         shop.wms.update(rows)
         first = sync_seconds(len(rows))
-        shop.wms.update(changed := changes(rows, 0.01, chance))
-        later = sync_seconds(len(changed))
+        later = [one_per_cent() / len(rows) * 1e6 for _ in range(options.repeats)]
     say(
         f"{count:,} SKUs × 3 warehouses",
         f"first sync {first / len(rows) * 1e6:.1f} µs a row, 1% changed "
-        f"{later / len(rows) * 1e6:.1f} µs a row; largest process {memory.largest_mib:.0f} MiB RSS",
+        f"{median(later):.1f} µs a row ({min(later):.1f} to {max(later):.1f}); "
+        f"largest process {memory.largest_mib:.0f} MiB RSS",
     )
     account = Account(shop.settings, "ozon")
 
