@@ -332,7 +332,12 @@ def upgrade() -> None:
     op.create_index(
         "listings_by_urgency",
         "listings",
-        ["channel", "warehouse", "urgency", sa.text("(CASE WHEN urgency = 1 THEN desired END)")],
+        [
+            "channel",
+            "warehouse",
+            "urgency",
+            sa.text("(desired * (urgency = 1)::integer)"),
+        ],
         unique=False,
         postgresql_where=sa.text("urgency IS NOT NULL"),
     )

@@ -12,7 +12,7 @@ CASE WHEN desired IS NULL OR desired = confirmed OR parked_until IS NOT NULL THE
      ELSE 4
 END"""
 
-WITHIN_URGENCY = "(CASE WHEN urgency = 1 THEN desired END)"
+WITHIN_URGENCY = "(desired * (urgency = 1)::integer)"
 """Decreases go lowest first. Others go as they lie on disk, so that a batch touches few pages."""
 
 BY_URGENCY = f"urgency, {WITHIN_URGENCY}"

@@ -61,3 +61,14 @@ def test_long_skus_are_split_by_bytes_and_a_sell_out_is_in_the_first_part(shop, 
     assert [write.status for write in account.log] == [200] * 3
     assert sold in [item.sku for item in account.log[0].items]
     assert account.stocks() == stock | {sold: 0}
+
+
+def test_of_more_decreases_than_a_request_takes_the_lowest_go_first(shop, ozon):
+    shop.stock_up(skus(300, quantity=500), ozon)
+    shop.cycle()
+    shop.wms.update({sku: 300 - number for number, sku in enumerate(skus(300))})
+    shop.sync()
+
+    shop.push()
+
+    assert {item.quantity for item in ozon.log[-1].items} >= set(range(1, 96))
