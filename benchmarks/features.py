@@ -6,10 +6,14 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
+from app.jobs import controls
 from app.local import servers
+from app.sandbox.moysklad import MoySklad
+from app.sandbox.service import Site
 from app.stock import configuration
 from benchmarks.measures import say
 from benchmarks.rig import MARKETPLACES, Rig, changes, goods, in_sync, rig
@@ -74,7 +78,10 @@ def _sources(shop: Rig, stock: dict[str, int], chance: random.Random) -> Steps:
     _account_in_sync(shop, stock)
     shop.drain()
     text, database = shop.folder / "stock.csv", shop.folder / "stock.db"
-    moysklad = shop.sandbox.moysklad(calls=None)
+    yesterday = datetime.now(UTC) - timedelta(days=1)  # When its goods were last edited.
+    moysklad = shop.sandbox.add(
+        "moysklad", MoySklad(Site(shop.sandbox.url, lambda: yesterday), None)
+    )
 
     def write_csv(stock: Mapping[str, int]) -> None:
         text.write_text("sku;quantity\n" + "".join(f"{sku};{n}\n" for sku, n in stock.items()))
@@ -100,6 +107,7 @@ def _sources(shop: Rig, stock: dict[str, int], chance: random.Random) -> Steps:
         shop.save()
         write(stock)
         shop.sync()
+        controls.approve(shop.settings, who="benchmark")  # MoySklad has another warehouse.
         stock |= changes(stock, 0.01, chance)
         write(stock)
         yield f"{config['kind']}, 1% changed", shop.sync

@@ -1,39 +1,33 @@
 """What a marketplace said of one figure. What follows is decided in `app.ledger`."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Accepted:
+class Accepted(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Postponed:
+class Postponed(Struct, frozen=True):
     """Not stored, through no fault of its own. With no wait given, it waits out its cooldown."""
 
     wait_seconds: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Unanswered:
+class Unanswered(Struct, frozen=True):
     """The reply says nothing of it: it may or may not have been stored."""
 
 
-@dataclass(frozen=True, slots=True)
-class ItemRefused:
+class ItemRefused(Struct, frozen=True):
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Suspected:
+class Suspected(Struct, frozen=True):
     """Its request was refused whole, for an item that the reply does not name."""
 
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class WarehouseRefused:
+class WarehouseRefused(Struct, frozen=True):
     reason: str
 
 

@@ -1,7 +1,8 @@
 """Takes the most urgent listings out of the ledger, one request's worth at a time."""
 
 from datetime import timedelta
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from app.channels.protocol import Figure, Limits
 from app.db.engine import Transaction
@@ -61,7 +62,7 @@ _CLAIM = f"""
 """
 
 
-class Claim(NamedTuple):
+class Claim(Struct, eq=False):
     figure: Figure
     version: int
     setbacks: int

@@ -1,8 +1,10 @@
 """What follows each outcome, decided here for every channel."""
 
-from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import assert_never
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from app.channels.outcomes import (
     Accepted,
@@ -19,8 +21,7 @@ from app.redaction import redact
 _SHORTEST_COOLDOWN = timedelta(seconds=1)
 
 
-@dataclass(frozen=True)
-class Effect:
+class Effect(Struct, frozen=True):
     label: str
     """How the listing's history names it."""
     wait: timedelta = timedelta()

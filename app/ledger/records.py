@@ -75,7 +75,7 @@ def record(
         recorded = db.run(
             _RECORD,
             **batch,
-            **vars(effect),
+            **msgspec.structs.asdict(effect),
             check=check,
             read_back_lag=read_back_lag,
             parked_recheck=timers.parked_recheck,

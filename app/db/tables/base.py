@@ -12,6 +12,7 @@ from sqlalchemy import (
     Integer,
     MetaData,
     Text,
+    TextClause,
     text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
@@ -53,5 +54,5 @@ def document(name: str, empty: str = "{}") -> Column[Any]:
     return required(name, JSONB, f"'{empty}'")
 
 
-def partial_index(name: str, *columns: Any, where: str, unique: bool = False) -> Index:
+def partial_index(name: str, *columns: str | TextClause, where: str, unique: bool = False) -> Index:
     return Index(name, *columns, postgresql_where=text(where), unique=unique)

@@ -11,6 +11,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    TextClause,
     text,
 )
 from sqlalchemy.dialects.postgresql import JSONB
@@ -94,6 +95,11 @@ catalogue_pages = Table(
 
 UNNAMED = "desired IS NULL AND coalesce(confirmed, 0) > 0"
 
+
+def _within_warehouse(name: str, *columns: str | TextClause, where: str) -> Index:
+    return partial_index(f"listings_by_{name}", "channel", "warehouse", *columns, where=where)
+
+
 listings = Table(
     "listings",
     metadata,
@@ -128,17 +134,12 @@ listings = Table(
     Column("seen_at", MOMENT),
     flag("seen_on_sale"),  # Since we last sent a zero.
     Column("short_since", MOMENT),
-    *(
-        partial_index(f"listings_by_{name}", "channel", "warehouse", *columns, where=where)
-        for name, columns, where in [
-            ("urgency", ["urgency", text(WITHIN_URGENCY)], "urgency IS NOT NULL"),
-            ("age", ["differs_since"], "urgency IS NOT NULL"),
-            ("check", ["check_at"], "check_at IS NOT NULL"),
-            ("refusal", [], "refusal IS NOT NULL"),
-            ("setbacks", [], SET_BACK),
-            ("unnamed", [], "unnamed"),
-        ]
-    ),
+    _within_warehouse("urgency", "urgency", text(WITHIN_URGENCY), where="urgency IS NOT NULL"),
+    _within_warehouse("age", "differs_since", where="urgency IS NOT NULL"),
+    _within_warehouse("check", "check_at", where="check_at IS NOT NULL"),
+    _within_warehouse("refusal", where="refusal IS NOT NULL"),
+    _within_warehouse("setbacks", where=SET_BACK),
+    _within_warehouse("unnamed", where="unnamed"),
     partial_index("listings_parked", "parked_until", where="parked_until IS NOT NULL"),
     partial_index("listings_to_resend", "resend_at", where="resend_at IS NOT NULL"),
     postgresql_with={"fillfactor": 80},
