@@ -337,6 +337,7 @@ def upgrade() -> None:
             "warehouse",
             "urgency",
             sa.text("(desired * (urgency = 1)::integer)"),
+            "differs_since",
         ],
         unique=False,
         postgresql_where=sa.text("urgency IS NOT NULL"),

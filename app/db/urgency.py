@@ -13,6 +13,6 @@ CASE WHEN desired IS NULL OR desired = confirmed OR parked_until IS NOT NULL THE
 END"""
 
 WITHIN_URGENCY = "(desired * (urgency = 1)::integer)"
-"""Decreases go lowest first. Others go as they lie on disk, so that a batch touches few pages."""
+"""Only decreases go by their stock, lowest first: that order scatters a batch over many pages."""
 
-BY_URGENCY = f"urgency, {WITHIN_URGENCY}"
+BY_URGENCY = f"urgency, {WITHIN_URGENCY}, differs_since"

@@ -3,6 +3,9 @@
 import pytest
 
 from app.channels import open_channel
+from app.db.engine import transaction
+from app.jobs.account import Account
+from app.ledger import access, claims
 from tests.support.shop import skus
 
 
@@ -72,3 +75,33 @@ def test_of_more_decreases_than_a_request_takes_the_lowest_go_first(shop, ozon):
     shop.push()
 
     assert {item.quantity for item in ozon.log[-1].items} >= set(range(1, 96))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_among_equals_the_longest_waiting_go_first(shop, ozon, step):
+    shop.stock_up(skus(200), ozon)
+    shop.cycle()
+    names = list(skus(200))[::step]
+    for half in (names[:100], names[100:]):
+        shop.wms.update(dict.fromkeys(half, 6))
+        shop.sync()
+
+    shop.push()
+
+    assert {item.sku for item in ozon.log[-1].items} == set(names[:100])
+
+
+def test_a_claim_reads_little_more_than_its_batch_whatever_the_backlog(shop, sandbox):
+    plan(shop, sandbox.ozon(warehouses=(1, 2), requests_per_minute=None), skus(5000))
+    account = Account(shop.settings, "market")
+    rows_read = """
+        SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'listings'
+    """
+
+    with transaction(commit=False, prepare=True) as db:
+        allowed, before = access.current(db, "market"), db.value(rows_read)
+        claimed = claims.claim(db, allowed, account.channel.limits, account.timers)
+        read = db.value(rows_read) - before
+
+    assert len(claimed) == 100
+    assert 100 <= read < 400

@@ -134,7 +134,9 @@ listings = Table(
     Column("seen_at", MOMENT),
     flag("seen_on_sale"),  # Since we last sent a zero.
     Column("short_since", MOMENT),
-    _within_warehouse("urgency", "urgency", text(WITHIN_URGENCY), where="urgency IS NOT NULL"),
+    _within_warehouse(
+        "urgency", "urgency", text(WITHIN_URGENCY), "differs_since", where="urgency IS NOT NULL"
+    ),
     _within_warehouse("age", "differs_since", where="urgency IS NOT NULL"),
     _within_warehouse("check", "check_at", where="check_at IS NOT NULL"),
     _within_warehouse("refusal", where="refusal IS NOT NULL"),
