@@ -44,6 +44,7 @@ def serve(settings: FlowerSettings) -> None:
     password = settings.password
     options.basic_auth = [f"admin:{password.get_secret_value()}"] if password else []
     options.read_only = True
+    options.enable_events = False  # Workers send them unasked, and it would ask every 5 s.
     options.max_tasks = _TASKS_KEPT
     options.format_task = _redacted
 
