@@ -9,6 +9,8 @@ from app.errors import Problem
 if TYPE_CHECKING:
     from alembic.config import Config
 
+OLDEST_POSTGRES = 15  # For MERGE.
+
 
 def scripts() -> Path:
     app = Path(__file__).parents[1]
@@ -22,6 +24,11 @@ def known_revisions() -> list[str]:
 
 def revision(url: str) -> str | None:
     with transaction(url=url) as db:
+        if (major := int(db.value("SHOW server_version_num")) // 10_000) < OLDEST_POSTGRES:
+            raise Problem(
+                f"The server is PostgreSQL {major}, and stocksync needs {OLDEST_POSTGRES} or "
+                "later. Upgrade it, or unset DATABASE_URL to use the built-in one."
+            )
         if db.value("SELECT to_regclass('alembic_version')") is None:
             return None
         found: str | None = db.value("SELECT version_num FROM alembic_version")

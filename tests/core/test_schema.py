@@ -1,8 +1,10 @@
+import pytest
 from alembic import command
 from sqlalchemy import NullPool, create_engine, inspect
 
 from app.db import migrations
 from app.db.tables import metadata
+from app.errors import Problem
 
 _SHAPE = """
     SELECT indexname, replace(indexdef, schemaname || '.', '') FROM pg_indexes
@@ -38,3 +40,10 @@ def test_the_migrations_go_down_and_up_again(database_url):
     migrations.upgrade(database_url)
 
     assert migrations.is_current(database_url)
+
+
+def test_a_server_that_is_too_old_is_refused_with_the_mend(database_url, monkeypatch):
+    monkeypatch.setattr(migrations, "OLDEST_POSTGRES", 99)
+
+    with pytest.raises(Problem, match=r"PostgreSQL 18, and stocksync needs 99 or later\. Upgrade"):
+        migrations.is_current(database_url)
