@@ -35,9 +35,9 @@ def allowance(options: Namespace) -> None:
 
 
 def _use_allowance(shop: Rig, ozon: Any, case: str, options: Namespace) -> None:
-    untouched = sorted(shop.wms.stock.keys() - ozon.stocks().keys())
+    last_in_line = sorted(shop.wms.stock)[-30_000:]  # A first load goes in the order of offers.
     started_at = time.time()
-    sold = _sell(shop, ozon, untouched, random.Random(options.seed), hook=True, seconds=60)
+    sold = _sell(shop, ozon, last_in_line, random.Random(options.seed), hook=True, seconds=60)
     window = [write for write in ozon.log if started_at <= write.at < started_at + 60]
     listings = sum(len(write.items) for write in window)
     say(
@@ -81,8 +81,7 @@ def _sell(
     chance.shuffle(skus)
     while time.time() < stop_at:
         time.sleep(chance.uniform(0, 1.1))
-        # The backlog goes lowest stock first, so these are far from their turn.
-        sku = next(s for s in skus if shop.wms.stock[s] > 40 and not ozon.writes(s))
+        sku = next(s for s in skus if shop.wms.stock[s] and not ozon.writes(s))
         shop.wms.set(sku, 0)
         sold[sku] = time.time()
         if hook:
