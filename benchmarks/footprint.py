@@ -135,7 +135,7 @@ def _one_size(shop: Rig, count: int, options: Namespace) -> None:
         with transaction(commit=False, prepare=True) as db:
             db.run("UPDATE channels SET paused_at = NULL")
             allowed = access.current(db, "ozon")
-            assert claims.claim(db, allowed, account.channel.limits, account.timers)
+            assert claims.claim(db, allowed, account.channel.limits, account.timers, number=0)
 
     actions = {
         "claim": claim,

@@ -156,6 +156,7 @@ def upgrade() -> None:
         "gates",
         sa.Column("owner", sa.Text(collation="C"), autoincrement=False, nullable=False),
         sa.Column("lane", sa.Text(collation="C"), autoincrement=False, nullable=False),
+        sa.Column("permits", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column(
             "next_permit_at",
             sa.DateTime(timezone=True),

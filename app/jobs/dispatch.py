@@ -1,7 +1,7 @@
 """Decides how many subtasks a channel gets, and when each should start.
 
 Only a few seconds of its allowance are ever outstanding, so queues stay short whatever the size
-of the catalogue, and each subtask starts when its permit is ready, so none sleeps in a slot.
+of the catalogue, and each subtask starts when its permit is ready, so none waits long in a slot.
 """
 
 from collections.abc import Collection, Iterator

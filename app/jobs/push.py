@@ -48,7 +48,7 @@ def push(settings: Settings, channel: str, run: int | None = None) -> int:
 
 def claim(account: Account, run: int | None = None) -> Batch | None:
     """None if nothing is due, or the gate has no permit; neither counts as a try."""
-    gate, timers = account.gate("write"), account.timers
+    gate, limits, timers = account.gate("write"), account.channel.limits, account.timers
     give_up_at = time.monotonic() + _PATIENCE_SECONDS
     while True:
         send_by = time.monotonic() + (timers.lease - timers.call).total_seconds()
@@ -61,7 +61,7 @@ def claim(account: Account, run: int | None = None) -> Batch | None:
                 if wait or state.blocked:
                     return None
                 allowed = access.current(db, account.name)
-                claimed = claims.claim(db, allowed, account.channel.limits, timers)
+                claimed = claims.claim(db, allowed, limits, timers, number=state.permits)
                 if not claimed:
                     return None
                 return Batch(gate.take(db, state), claimed, allowed.warehouses, send_by)

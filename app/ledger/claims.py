@@ -10,7 +10,7 @@ from app.db.urgency import BY_URGENCY
 from app.ledger.access import SENDABLE, Access
 from app.settings.timers import Timers
 
-_SHARE_FOR_OLDEST = 0.05
+_ONE_FOR_OLDEST_IN = 20
 
 _DUE = f"""
     FROM listings
@@ -31,12 +31,12 @@ def _first(count: str, order: str, *, where: str = "true") -> str:
     """
 
 
-_MOST_URGENT_WAREHOUSE = f"SELECT warehouse FROM ({_first('1', BY_URGENCY)}) AS _"
 _REST = ":size - (SELECT count(*) FROM oldest)"
 _NOT_OLDEST = "ctid <> ALL(ARRAY(SELECT place FROM oldest))"
 
 # A few places go to the longest waiting, so that none starves. Suspects travel only with their
-# own half of a refused request, so they hold up nobody.
+# own half of a refused request, so they hold up nobody. A listing that is planned anew while this
+# runs is left for the next batch.
 _CLAIM = f"""
     WITH oldest AS ({_first(":for_oldest", "differs_since")}),
          urgent AS ({_first(_REST, BY_URGENCY, where=_NOT_OLDEST)})
@@ -50,12 +50,15 @@ _CLAIM = f"""
         seen_on_sale = seen_on_sale AND desired > 0
     WHERE ctid = ANY(ARRAY(
         SELECT place FROM (
-            SELECT place, suspect, first_value(suspect) OVER ahead AS first_suspect,
-                   sum(octet_length(CAST(to_json(offer) AS text))) OVER ahead AS bytes
-            FROM (TABLE urgent UNION ALL TABLE oldest) AS _
-            WINDOW ahead AS (ORDER BY {BY_URGENCY} ROWS UNBOUNDED PRECEDING)
+            SELECT place, suspect, first_value(suspect) OVER (ORDER BY {BY_URGENCY}) AS leader,
+                   sum(octet_length(CAST(to_json(offer) AS text))) OVER (
+                       PARTITION BY suspect ORDER BY urgency > 0, is_oldest DESC, {BY_URGENCY}
+                       ROWS UNBOUNDED PRECEDING
+                   ) AS bytes
+            FROM (SELECT *, true AS is_oldest FROM oldest
+                  UNION ALL SELECT *, false FROM urgent) AS _
         ) AS _
-        WHERE suspect IS NOT DISTINCT FROM first_suspect AND coalesce(bytes <= :offer_bytes, true)
+        WHERE suspect IS NOT DISTINCT FROM leader AND coalesce(bytes <= :offer_bytes, true)
     ))
     RETURNING warehouse, offer, desired, version, setbacks,
               CASE WHEN urgency = 0 THEN now() - differs_since END
@@ -82,22 +85,32 @@ def count_due(db: Transaction, access: Access, *, up_to: int) -> int:
     return count
 
 
-def claim(db: Transaction, access: Access, limits: Limits, timers: Timers) -> list[Claim]:
-    """Lease a batch and mark it unknown. Commit before sending it."""
+def claim(
+    db: Transaction, access: Access, limits: Limits, timers: Timers, *, number: int
+) -> list[Claim]:
+    """Lease the channel's batch of this `number`, and mark it unknown. Commit before sending it."""
     _keep_to_index_order(db)
     parameters = access.parameters
     if limits.one_warehouse and len(access.warehouses) > 1:
-        parameters["warehouses"] = db.column(_MOST_URGENT_WAREHOUSE, **parameters)
+        parameters["warehouses"] = _next_warehouse(db, access, number)
     leased = db.all(
         _CLAIM,
         **parameters,
         size=limits.batch_size,
-        for_oldest=int(limits.batch_size * _SHARE_FOR_OLDEST),
+        for_oldest=limits.batch_size // _ONE_FOR_OLDEST_IN,
         offer_bytes=limits.offer_bytes,
         lease=timers.lease,
         resend=timers.resend,
     )
     return [Claim(Figure(*row[:3]), *row[3:]) for row in leased]
+
+
+def _next_warehouse(db: Transaction, access: Access, number: int) -> list[int]:
+    """That of the most urgent listing; now and then, if none has sold out, that of the oldest."""
+    first = db.all(_first("1", BY_URGENCY), **access.parameters)
+    if first and first[0].urgency > 0 and (number + 1) % _ONE_FOR_OLDEST_IN == 0:
+        first = db.all(_first("1", "differs_since"), **access.parameters)
+    return [listing.warehouse for listing in first]
 
 
 def _keep_to_index_order(db: Transaction) -> None:

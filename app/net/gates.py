@@ -45,6 +45,7 @@ class Permit:
 @dataclass
 class State:
     now: datetime
+    permits: int
     next_permit_at: datetime
     calls: list[datetime]
     call_seconds: float
@@ -93,8 +94,8 @@ class Gate:
     def look(self, db: Transaction, *, lock: bool = False) -> State:
         row = db.first(
             f"""
-            SELECT clock_timestamp(), next_permit_at, calls, call_seconds, failures, closings,
-                   cause, reason, closed_since, blocked_until, throttled_at
+            SELECT clock_timestamp(), permits, next_permit_at, calls, call_seconds, failures,
+                   closings, cause, reason, closed_since, blocked_until, throttled_at
             FROM gates WHERE owner = :owner AND lane = :lane {"FOR UPDATE" if lock else ""}
             """,
             owner=self.owner,
@@ -125,6 +126,7 @@ class Gate:
         permit = Permit(state.now, state.now + self.timers.lease)
         spacing = self.spacing(state)
         state.next_permit_at = max(state.next_permit_at, state.now - spacing * _SLACK) + spacing
+        state.permits += 1
         state.calls.append(permit.ends_at)
         self._save(db, state)
         return permit
@@ -217,10 +219,11 @@ class Gate:
         db.queue(
             """
             UPDATE gates
-            SET next_permit_at = :next_permit_at, calls = CAST(:calls AS timestamptz[]),
-                call_seconds = :call_seconds, failures = :failures, closings = :closings,
-                cause = :cause, reason = :reason, closed_since = :closed_since,
-                blocked_until = :blocked_until, throttled_at = :throttled_at
+            SET permits = :permits, next_permit_at = :next_permit_at,
+                calls = CAST(:calls AS timestamptz[]), call_seconds = :call_seconds,
+                failures = :failures, closings = :closings, cause = :cause, reason = :reason,
+                closed_since = :closed_since, blocked_until = :blocked_until,
+                throttled_at = :throttled_at
             WHERE owner = :owner AND lane = :lane
             """,
             **vars(state),

@@ -52,6 +52,16 @@ def test_a_full_read_back_is_whole_though_every_warehouse_has_rows(market):
     assert market.read_back(*stock, warehouse=SECOND) == stock
 
 
+def test_a_write_may_mix_warehouses_unless_its_limits_say_otherwise(market):
+    parts = [market.figures({"MUG": 1}, SECOND), market.figures({"MUG": 2, "TEE": 3})]
+
+    for figures in parts if market.channel.limits.one_warehouse else [parts[0] + parts[1]]:
+        market.channel.write(figures, market.warehouses)
+
+    assert market.account.stocks(SECOND) == {"MUG": 1}
+    assert market.account.stocks(MAIN) == {"MUG": 2, "TEE": 3}
+
+
 def test_one_bad_item_is_blamed_and_nothing_unstored_is_called_accepted(market):
     market.account.refuse("TEE")
 

@@ -32,38 +32,59 @@ def test_every_request_is_full_though_several_warehouses_wait(shop, sandbox, kin
     assert [account.stocks(warehouse) for warehouse in (1, 2, 3)] == [stock] * 3
 
 
-@pytest.mark.parametrize("kind", ["wildberries", "yandex_market"])
-def test_the_warehouse_with_a_sell_out_goes_first(shop, sandbox, kind):
-    account = getattr(sandbox, kind)(warehouses=(1, 2, 3), requests_per_minute=None)
+@pytest.fixture(params=["wildberries", "yandex_market"])
+def shelves(shop, sandbox, request):
+    """An account in sync, whose three warehouses each draw 50 mugs from a shelf of their own."""
+    account = getattr(sandbox, request.param)(warehouses=(1, 2, 3), requests_per_minute=None)
     shop.connect("market", account)
     for warehouse in shop.config["channels"]["market"]["warehouses"]:
         warehouse["from"] = [f"Shelf {warehouse['id']}"]
     shop.save()
-    shop.stock_up({("MUG", f"Shelf {number}"): 5 for number in (1, 2, 3)}, account)
+    shop.stock_up({("MUG", f"Shelf {number}"): 50 for number in (1, 2, 3)}, account)
     shop.cycle()
-    shop.wms.update({("MUG", "Shelf 1"): 4, ("MUG", "Shelf 2"): 0, ("MUG", "Shelf 3"): 9})
+    return account
+
+
+def test_the_warehouse_with_a_sell_out_goes_first(shop, shelves):
+    shop.wms.update({("MUG", "Shelf 1"): 4, ("MUG", "Shelf 2"): 0, ("MUG", "Shelf 3"): 59})
 
     shop.cycle()
 
-    assert [write.items for write in account.log[3:]] == [
+    assert [write.items for write in shelves.log[3:]] == [
         [("MUG", 2, 0)],
         [("MUG", 1, 4)],
-        [("MUG", 3, 9)],
+        [("MUG", 3, 59)],
     ]
 
 
-def test_long_skus_are_split_by_bytes_and_a_sell_out_is_in_the_first_part(shop, sandbox):
-    account = sandbox.yandex_market(requests_per_minute=None)
-    stock = {f"{'Я' * 250}{number}": 1 for number in range(2000)}
-    plan(shop, account, stock)
-    shop.wms.set(sold := max(stock), 0)
+def test_a_warehouse_is_not_starved_by_another_that_is_always_more_urgent(shop, shelves):
+    shop.wms.update({("MUG", "Shelf 2"): 59})
     shop.sync()
+
+    for left in range(49, 29, -1):
+        shop.wms.update({("MUG", "Shelf 1"): left})
+        shop.sync()
+        shop.push("market")
+
+    assert shelves.stock("MUG", 2) == 59
+
+
+def test_of_long_skus_a_request_takes_what_fits_with_sell_outs_and_the_oldest(shop, sandbox):
+    account = sandbox.yandex_market(requests_per_minute=None)
+    stock = {f"{'Я' * 250}{number}": 9 for number in range(2000)}
+    plan(shop, account, stock | {"OLD": 1})
+    shop.drain()
+    shop.wms.set("OLD", 2)
+    shop.sync()
+    shop.wms.update(dict.fromkeys(stock, 8) | {max(stock): 0})
+    shop.sync()
+    before = account.write_requests
 
     shop.drain()
 
-    assert [write.status for write in account.log] == [200] * 3
-    assert sold in [item.sku for item in account.log[0].items]
-    assert account.stocks() == stock | {sold: 0}
+    assert [write.status for write in account.log[before:]] == [200] * 3
+    assert {max(stock), "OLD"} <= {item.sku for item in account.log[before].items}
+    assert account.stocks() == shop.wms.stock
 
 
 def test_of_more_decreases_than_a_request_takes_the_lowest_go_first(shop, ozon):
@@ -100,7 +121,7 @@ def test_a_claim_reads_little_more_than_its_batch_whatever_the_backlog(shop, san
 
     with transaction(commit=False, prepare=True) as db:
         allowed, before = access.current(db, "market"), db.value(rows_read)
-        claimed = claims.claim(db, allowed, account.channel.limits, account.timers)
+        claimed = claims.claim(db, allowed, account.channel.limits, account.timers, number=0)
         read = db.value(rows_read) - before
 
     assert len(claimed) == 100

@@ -1,6 +1,6 @@
 """The service's own work: its pace, its runs and its failures."""
 
-from sqlalchemy import Boolean, Column, Float, Index, Integer, Interval, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, Interval, Table, Text
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.db.tables.base import (
@@ -33,6 +33,7 @@ gates = Table(
     metadata,
     key("owner"),
     key("lane"),
+    required("permits", BigInteger, "0"),  # How many it has given.
     stamp("next_permit_at"),
     required("calls", ARRAY(MOMENT), "'{}'"),  # When each call in flight must have ended.
     required("call_seconds", Float, "0"),  # How long a call has lately taken.
