@@ -293,7 +293,7 @@ def upgrade() -> None:
         sa.Column("seen_on_sale", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("short_since", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("channel", "warehouse", "offer"),
-        postgresql_with={"fillfactor": 80},
+        postgresql_with={"fillfactor": 50},
     )
     op.create_index(
         "listings_by_age",

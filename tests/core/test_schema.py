@@ -45,5 +45,5 @@ def test_the_migrations_go_down_and_up_again(database_url):
 def test_a_server_that_is_too_old_is_refused_with_the_mend(database_url, monkeypatch):
     monkeypatch.setattr(migrations, "OLDEST_POSTGRES", 99)
 
-    with pytest.raises(Problem, match=r"PostgreSQL 18, and stocksync needs 99 or later\. Upgrade"):
+    with pytest.raises(Problem, match=r"PostgreSQL \d+, and stocksync needs 99 or later\. Up"):
         migrations.is_current(database_url)

@@ -144,7 +144,8 @@ listings = Table(
     _within_warehouse("unnamed", where="unnamed"),
     partial_index("listings_parked", "parked_until", where="parked_until IS NOT NULL"),
     partial_index("listings_to_resend", "resend_at", where="resend_at IS NOT NULL"),
-    postgresql_with={"fillfactor": 80},
+    # Room to lease all the rows of a page at once, which then touches no index.
+    postgresql_with={"fillfactor": 50},
 )
 
 # A row for each write request.
