@@ -38,6 +38,10 @@ class Scheduler(beat.Scheduler):
             self._record_heartbeat()
         return super().tick(*args, **kwargs)
 
+    def adjust(self, n: Any, drift: float = 0) -> Any:
+        """Celery's wakes 10 ms early and spins until the time: 1% of a core, with these ticks."""
+        return n
+
     def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
         try:
             if entry.task != "tasks.dispatch" or dispatch.is_needed(self._settings):

@@ -32,6 +32,7 @@ def syncs_at(shop, ozon, monkeypatch):
             scheduler.tick()
         return sum(b"tasks.sync" in message for message in redis().lrange(layout.SYNC_QUEUE, 0, -1))
 
+    count.scheduler = scheduler
     return count
 
 
@@ -63,3 +64,10 @@ def test_it_goes_on_firing_after_the_clock_is_set_back(syncs_at):
     assert syncs_at(seconds=0) == 1
 
     assert [syncs_at(hours=-3, seconds=seconds) for seconds in (0, 29, 31)] == [1, 0, 1]
+
+
+def test_it_sleeps_until_a_tick_is_due_and_does_not_spin(syncs_at):
+    syncs_at(seconds=0)
+    syncs_at(seconds=0.995)
+
+    assert syncs_at.scheduler.tick() == pytest.approx(0.005, abs=0.001)
