@@ -26,7 +26,7 @@ parser.add_argument("--skus", type=int, default=100_000, help="for cycles and fe
 parser.add_argument("--rounds", type=int, default=3, help="timed first pushes, for cycles")
 parser.add_argument("--repeats", type=int, default=5, help="cycles after each first one")
 parser.add_argument("--sample-every", type=float, default=0.1, help="seconds, for memory")
-parser.add_argument("--sizes", type=int, nargs="+", default=[333, 100_000, 333_334, 1_000_000])
+parser.add_argument("--sizes", type=int, nargs="+", default=[333, 100_000, 1_000_000])
 parser.add_argument("--n8n", type=Path, help="the folder where n8n is installed")
 parser.add_argument("--workflow", type=Path, help="n8n's workflow, which has the id `diff`")
 options = parser.parse_args()
