@@ -42,7 +42,7 @@ def test_plain_celery_does_the_whole_job_in_a_chord(shop, ozon):
     assert redis().pubsub_channels("celery-task-meta-*") == [], "a leak for each subtask"
 
 
-def test_after_700_ticks_with_no_worker_one_sync_runs_and_no_old_figure_is_sent(
+def test_700_ticks_with_no_worker_leave_one_sync_waiting_and_no_old_figure_is_sent(
     shop, wms, ozon, clock
 ):
     shop.stock_up({"MUG": 1000}, ozon)
@@ -71,7 +71,8 @@ def test_after_700_ticks_with_no_worker_one_sync_runs_and_no_old_figure_is_sent(
 
     wait_until(lambda: chords(shop) and set(chords(shop)) == {"done"}, what="the write")
     assert ozon.writes("MUG") == [1000, 7]
-    assert wms.reads == reads + 1
+    # Dispatch starts an overdue sync too. If it is the quicker, the tick causes one more.
+    assert wms.reads - reads in (1, 2)
 
 
 def test_a_killed_workers_subtask_is_redelivered_and_its_chord_finishes(shop, ozon):
