@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
 
 from msgspec import Struct
 
@@ -40,7 +39,7 @@ from app.settings.timers import Timers
 
 _BATCH = 2000
 _MOST_BYTES = 500_000
-_BYTES_AROUND_AN_OFFER = 70
+_BYTES_AROUND_AN_OFFER = 70  # In `skuItems`, the longer of the two forms of a write.
 _OFFER = re.compile(r"(?=.*\S)[^\x00-\x08\x0A-\x1f\x7f]{1,255}")
 _NOT_FOUND = "Offers not found for SKUs"
 
@@ -129,8 +128,11 @@ class YandexMarket:
                 skus = [{"sku": f.offer, "items": [{"count": f.quantity}]} for f in figures]
                 self._api.call("PUT", _stocks_path(route), {"skus": skus}, Done)
             else:
-                body = {"skuItems": [_sku_item(figure) for figure in figures]}
-                self._api.call("POST", f"{_stocks_path(route)}/update", body, Done)
+                items = [
+                    {"sku": offer, "partnerWarehouseId": warehouse, "count": quantity}
+                    for warehouse, offer, quantity in figures
+                ]
+                self._api.call("POST", f"{_stocks_path(route)}/update", {"skuItems": items}, Done)
         except Rejected as rejected:
             return Written(_refused(figures, rejected))
         return Written([Accepted()] * len(figures))
@@ -204,11 +206,6 @@ def _stocks_path(route: Route) -> str:
         f"v2/campaigns/{route.campaign}" if route.campaign else f"v3/businesses/{route.business}"
     )
     return f"/{owner}/offers/stocks"
-
-
-def _sku_item(figure: Figure) -> dict[str, Any]:
-    """The longer of the two forms that a figure takes: see `_BYTES_AROUND_AN_OFFER`."""
-    return {"sku": figure.offer, "partnerWarehouseId": figure.warehouse, "count": figure.quantity}
 
 
 def _refused(figures: Sequence[Figure], rejected: Rejected) -> Sequence[Outcome]:

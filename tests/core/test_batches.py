@@ -2,7 +2,6 @@
 
 import pytest
 
-from app.channels import open_channel
 from app.db.engine import transaction
 from app.jobs.account import Account
 from app.ledger import access, claims
@@ -22,7 +21,7 @@ def plan(shop, account, stock):
 def test_every_request_is_full_though_several_warehouses_wait(shop, sandbox, kind):
     account = getattr(sandbox, kind)(warehouses=(1, 2, 3), requests_per_minute=None)
     shop.connect("market", account)
-    size = open_channel(shop.settings.channels["market"], shop.settings.timers).limits.batch_size
+    size = Account(shop.settings, "market").channel.limits.batch_size
     stock = {sku: 1 + number % 50 for number, sku in enumerate(skus(size))}
     plan(shop, account, stock)
 
